@@ -1,0 +1,1 @@
+"""Records, boxes, the pixel scaling, errors and atomic writes. Imports nothing else from the project."""

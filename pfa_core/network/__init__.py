@@ -1,0 +1,1 @@
+"""YOLO-PFA and its seven ablations in plain PyTorch."""

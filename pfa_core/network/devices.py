@@ -1,0 +1,46 @@
+"""Choose the device and the precision, and set the process up to be fast on them."""
+
+import ctypes
+import os
+import platform
+
+import torch
+
+from pfa_core.base.errors import SettingsError
+
+_TRIM_THRESHOLD, _MMAP_MAX = -1, -4
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """``cpu``, ``cuda``, ``cuda:N`` or ``N``; by default CUDA if there is one: under torchrun, its own GPU."""
+    if name in (None, "auto"):
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cpu":
+        _keep_freed_memory()
+        return torch.device("cpu")
+    number = os.environ.get("LOCAL_RANK", "0") if name == "cuda" else str(name).removeprefix("cuda:")
+    if not number.isdecimal():
+        raise SettingsError(f"Unknown device {name!r}: use cpu, cuda or cuda:N.")
+    if int(number) >= torch.cuda.device_count():
+        raise SettingsError(
+            f"There is no CUDA device {number}: PyTorch sees {torch.cuda.device_count()}. Use --device cpu."
+        )
+    torch.cuda.set_device(int(number))
+    return torch.device("cuda", int(number))
+
+
+def choose_precision(name: str, device: torch.device) -> torch.dtype:
+    """For ``auto``: bf16 where the hardware has it, else fp16 on a GPU and fp32 on a CPU."""
+    if name != "auto":
+        return {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}[name]
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each large tensor back to the kernel: faulting it in again costs a quarter of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_MMAP_MAX, 0)
+        libc.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
