@@ -1,0 +1,1 @@
+"""Label formats, splits, the leak audit and the prepared data set."""

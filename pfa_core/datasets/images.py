@@ -1,0 +1,81 @@
+"""Turn a sample into scaled pixels and checked boxes."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pfa_core.base.boxes import Array, clip, sizes
+from pfa_core.base.coding import guess_coding, speckle_tiles
+from pfa_core.base.scaling import scale_image
+from pfa_core.datasets.leaks import fingerprint
+from pfa_core.datasets.source import Sample, Source
+
+MAX_SIDE = 8192
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A scaled image with its boxes (n, 4) in pixels and their class names."""
+
+    name: str
+    grey: Array
+    boxes: Array
+    names: list[str]
+    print: Array
+    split: str | None = None
+    subsets: tuple[str, ...] = ()
+    coco_id: int | str | None = None
+
+    @property
+    def clutter(self) -> float:
+        bright = cv2.blur(self.grey, (5, 5)) > 96
+        for x0, y0, x1, y1 in self.boxes.round().astype(int):
+            bright[y0:y1, x0:x1] = False
+        return round(float(bright.mean()), 4)
+
+
+def _checked_objects(source: Source, sample: Sample, width: int, height: int) -> tuple[Array, list[str]]:
+    kept: dict[tuple[str, tuple[float, ...]], None] = {}
+    for number, (name, corners) in enumerate(sample.objects, 1):
+        box = np.array(corners) * ((width, height) * 2 if sample.relative else 1)
+        inside = clip(box, (0, 0, width, height))
+        key = name.strip().lower(), tuple(inside)
+        problem = None
+        if not np.isfinite(box).all() or sizes(box).min() <= 0:
+            problem = "box of no area (left out)"
+        elif sizes(inside).min() <= 0:
+            problem = "box outside the image (left out)"
+        elif key in kept:
+            problem = "repeated box (left out)"
+        else:
+            kept[key] = None
+            if abs(box - inside).max() > 1:
+                problem = "box over the edge (clipped)"
+        if problem:
+            source.report(problem, sample.image, f"box {number}")
+    return np.array([box for _, box in kept]).reshape(-1, 4), [name for name, _ in kept]
+
+
+def load_sample(source: Source, sample: Sample) -> Labelled | None:
+    """None, and a problem reported, if the image cannot be used."""
+    content = np.fromfile(sample.image, np.uint8)
+    pixels = cv2.imdecode(content, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH) if content.size else None
+    if pixels is None:
+        source.report("unreadable image (left out)", sample.image)
+        return None
+    if not 2 <= min(pixels.shape) <= max(pixels.shape) <= MAX_SIDE:
+        source.report(f"image not 2 to {MAX_SIDE} px a side (left out)", sample.image)
+        return None
+    height, width = pixels.shape
+    if sample.stated_size not in (None, (width, height)):
+        source.report("wrong size in the label (real size used)", sample.image)
+    boxes, names = _checked_objects(source, sample, width, height)
+    if sample.objects and not names:
+        source.report("image with only bad boxes (left out)", sample.image)
+        return None
+    if pixels.dtype != np.uint8:
+        pixels = guess_coding(speckle_tiles(pixels)).amplitude(pixels)
+    subsets = tuple(sorted(sample.subsets))
+    grey = scale_image(pixels)
+    return Labelled(sample.image.name, grey, boxes, names, fingerprint(pixels), sample.split, subsets, sample.coco_id)

@@ -1,0 +1,41 @@
+"""The network as a detector, run by PyTorch on any device."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pfa_core.base.boxes import Array
+from pfa_core.base.card import Card
+from pfa_core.network.model import Network, decode_boxes
+
+
+class Decoded(nn.Module):
+    """uint8 windows (n, h, w) to scores (n, cells, classes) and boxes (n, cells, 4). This is what is exported."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor]:
+        logits, sides, cells = self.network(grey[:, None].float())
+        return logits.float().sigmoid(), decode_boxes(sides, cells)
+
+
+class TorchDetector:
+    """On a GPU it runs in half precision, and two lanes let one batch's transfers hide behind another's work."""
+
+    def __init__(self, network: Network, card: Card, device: torch.device) -> None:
+        self.card, self.device = card, device
+        self.batch, self.lanes = (16, 2) if device.type == "cuda" else (1, 1)
+        self._model = Decoded(network).to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+    def __call__(self, grey: Array) -> tuple[Array, Array]:
+        with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=self.device.type == "cuda"):
+            scores, boxes = self._model(torch.from_numpy(grey).to(self.device))
+        return scores.cpu().numpy(), boxes.cpu().numpy()
+
+
+def resize(grey: Array, shape: tuple[int, int]) -> Array:
+    """Bilinear, as in training."""
+    image = torch.from_numpy(grey)[None, None].float()
+    return F.interpolate(image, shape, mode="bilinear")[0, 0].round().byte().numpy()

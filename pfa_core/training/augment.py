@@ -1,0 +1,101 @@
+"""Paint a whole batch of planned windows at once, on the device."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pfa_core.base.boxes import Array
+from pfa_core.base.card import SEA_GREY
+from pfa_core.datasets.store import Chip, Dataset
+from pfa_core.training.sampling import Window
+
+RESIDENT_ON_CPU = 2**30
+
+
+class Batch(NamedTuple):
+    grey: Tensor  # (batch, 1, size, size), 0 to 255
+    boxes: Tensor  # (batch, most, 4), padded with zeros
+    labels: Tensor  # (batch, most), padded with -1
+
+
+class Painter:
+    """Holds the training pixels on the device if they fit there, and else reads each batch's from disk."""
+
+    def __init__(self, dataset: Dataset, chips: list[Chip], device: torch.device, budget: int | None = None) -> None:
+        self.dataset, self.device = dataset, device
+        if budget is None:
+            budget = torch.cuda.mem_get_info(device)[0] // 3 if device.type == "cuda" else RESIDENT_ON_CPU
+        fits = sum(chip.width * chip.height for chip in chips) <= budget
+        self._resident = self._load(chips) if fits else None
+        self._noise = torch.Generator(device)
+
+    def _send(self, array: Array) -> Tensor:
+        tensor = torch.from_numpy(array)
+        return tensor.pin_memory().to(self.device, non_blocking=True) if self.device.type == "cuda" else tensor
+
+    def _load(self, chips: list[Chip]) -> tuple[Tensor, dict[int, int]]:
+        """The chips' pixels end to end, and where each starts, by its offset on disk."""
+        distinct = {chip.offset: chip for chip in chips}
+        pixels = torch.empty(sum(c.width * c.height for c in distinct.values()), dtype=torch.uint8, device=self.device)
+        starts, end = {}, 0
+        for offset, chip in distinct.items():
+            starts[offset], end = end, end + chip.width * chip.height
+            pixels[starts[offset] : end] = self._send(self.dataset.read(chip).ravel())
+        return pixels, starts
+
+    def paint(self, windows: list[Window], size: int, seed: int) -> Batch:
+        pixels, starts = self._resident or self._load([tile.chip for window in windows for tile in window.tiles])
+        tiles = [tile for window in windows for tile in (window.tiles * 4)[:4]]
+        layout = np.array([(starts[t.chip.offset], t.chip.width, t.chip.height) for t in tiles]).reshape(-1, 2, 2, 3)
+        look = np.array([(*t.zoom, *t.shift, t.gain, t.gamma) for t in tiles], np.float32).reshape(-1, 2, 2, 6)
+        whole = np.array([(*w.joint, w.transposed, w.speckle, w.fill) for w in windows], np.float32)
+        start, width, height = self._send(layout)[..., None].unbind(3)
+        zoom_x, zoom_y, shift_x, shift_y, gain, gamma = self._send(look)[..., None].unbind(3)
+        joint_x, joint_y, transposed, speckle, fill = self._send(whole)[..., None, None].unbind(1)
+
+        centres = torch.arange(size, device=self.device) + 0.5
+        left, top = centres < joint_x, centres[:, None] < joint_y
+
+        def by_column(values: Tensor) -> Tensor:
+            """(batch, 2, 2, size or 1), a value for each tile and column, to (batch, size, size)."""
+            upper, lower = torch.where(left, values[:, :, 0], values[:, :, 1]).split(1, 1)
+            return torch.where(top, upper, lower)
+
+        def by_row(values: Tensor) -> Tensor:
+            west, east = torch.where(top.mT, values[:, 0], values[:, 1])[..., None].unbind(1)
+            return torch.where(left, west, east)
+
+        column, across, inside_x = _taps((centres - shift_x) / zoom_x, width)
+        row, down, inside_y = _taps((centres - shift_y) / zoom_y, height)
+        columns, across = by_column(column), by_column(across)
+        upper, lower = (
+            torch.lerp(pixels.take(index).float(), pixels[1:].take(index).float(), across)
+            for index in (by_row(start + (row + step) * width).add_(columns) for step in (0, 1))
+        )
+        grey = upper.lerp_(lower, by_row(down))
+        if any(tile.gamma != 1 for tile in tiles):
+            grey = grey.div_(SEA_GREY).add_(1e-6).log_().mul_(by_column(gamma)).exp_().mul_(SEA_GREY)
+        if any(window.speckle for window in windows):
+            noise = torch.randn((size, size), device=self.device, generator=self._noise.manual_seed(seed))
+            grey *= (noise * speckle).exp_()
+        grey = torch.where(by_column(inside_x) & by_row(inside_y), grey.mul_(by_column(gain)).clamp_(0, 255), fill)
+        if any(window.transposed for window in windows):
+            grey = torch.where(transposed > 0, grey.mT, grey)
+        return Batch(grey.contiguous()[..., None].permute(0, 3, 1, 2), *self._targets(windows))
+
+    def _targets(self, windows: list[Window]) -> tuple[Tensor, Tensor]:
+        most = max(len(window.objects) for window in windows) // 8 * 8 + 8
+        padded = np.tile(np.array([0, 0, 0, 0, -1], np.float32), (len(windows), most, 1))
+        for row, window in zip(padded, windows, strict=True):
+            row[: len(window.objects)] = window.objects
+        targets = self._send(padded)
+        return targets[..., :4], targets[..., 4].long()
+
+
+def _taps(position: Tensor, extent: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For positions along one axis of a chip: the first of the two pixels, the second's weight, and being inside."""
+    centred = torch.minimum((position - 0.5).clamp(0), extent - 1)
+    first = torch.minimum(centred.long(), extent - 2)
+    return first, centred - first, (position >= 0) & (position <= extent)

@@ -1,0 +1,140 @@
+"""The training loop. The schedule depends only on the share of the run that is done."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor, nn
+
+from pfa_core.base.progress import Progress, silent
+from pfa_core.datasets.store import Dataset
+from pfa_core.network.devices import choose_precision
+from pfa_core.network.model import Network
+from pfa_core.training.augment import Painter
+from pfa_core.training.checkpoint import Position, load_checkpoint, require_finite, save_checkpoint
+from pfa_core.training.loss import TERMS, detection_loss
+from pfa_core.training.optimisers import Average, build_optimisers
+from pfa_core.training.sampling import Sampler
+from pfa_core.training.settings import TrainSettings
+
+CHECKPOINT_SECONDS = 30
+
+Validate = Callable[[Network, Position], dict[str, Any]]
+"""Scores and saves the averaged network; what it returns joins the epoch's row of history."""
+
+
+class Trainer:
+    """Carries on from ``checkpoint`` if that file exists. Under torchrun, only the first process writes."""
+
+    def __init__(
+        self, network: Network, dataset: Dataset, settings: TrainSettings, device: torch.device, checkpoint: Path
+    ) -> None:
+        self.settings, self.device, self.checkpoint = settings, device, checkpoint
+        self.rank, self.processes = 0, 1
+        if distributed.is_initialized():
+            self.rank, self.processes = distributed.get_rank(), distributed.get_world_size()
+        chips = dataset.split("train")
+        self.sampler = Sampler(chips, settings, self.rank, self.processes)
+        self.painter = Painter(dataset, chips, device)
+        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.average = Average(self.network)
+        self.optimisers = build_optimisers(self.network, settings)
+        self.precision = choose_precision(settings.precision, device)
+        self.scaler = torch.amp.GradScaler(device.type, enabled=self.precision == torch.float16)
+        self._networks: dict[str, nn.Module] = {"network": self.network, "average": self.average.network}
+        self.position = Position()
+        if checkpoint.exists():
+            self.position = load_checkpoint(checkpoint, self._networks, self.optimisers)
+        if self.position.scaler:
+            self.scaler.load_state_dict(self.position.scaler)
+        self._losses = torch.tensor(self.position.losses, device=device)
+        self._weights = list(self.network.parameters())
+        self._forward: Callable[..., Any] = self.network
+        if self.processes > 1:
+            self._forward = nn.parallel.DistributedDataParallel(self.network, broadcast_buffers=False)
+        if settings.compile:
+            self._forward = torch.compile(self._forward, mode="reduce-overhead", dynamic=False)
+        torch.backends.cudnn.benchmark = True
+
+    @property
+    def done(self) -> float:
+        """The share of the run, from 0 to 1."""
+        if self.settings.seconds:
+            return min(self.position.seconds / self.settings.seconds, 1.0)
+        return self.position.step / (self.settings.epochs * self.sampler.steps_per_epoch)
+
+    def _schedule(self) -> tuple[float, int, bool]:
+        """The learning rate, the window size and whether mosaic is on."""
+        settings, done = self.settings, self.done
+        warmup = settings.warmup_epochs * self.sampler.steps_per_epoch
+        warm = min(1, max((self.position.step + 1) / max(warmup, 1), done / 0.1))
+        rate = settings.rate * warm * (1 - done * (1 - settings.final_rate))
+        size = settings.size * (settings.first_size + (1 - settings.first_size) * min(done / 0.95, 1) ** 2)
+        plain = min(settings.plain_epochs / settings.epochs, 0.5)
+        return rate, max(64, 32 * int(size / 32 + 0.5)), done < 1 - plain - 1e-9
+
+    def step(self) -> Tensor:
+        """One update. Returns the loss terms, still on the device."""
+        rate, size, mosaic = self._schedule()
+        step = self.position.step
+        batch = self.painter.paint(self.sampler.plan(step, size, mosaic), size, step * self.processes + self.rank)
+        with torch.autocast(self.device.type, self.precision, enabled=self.precision != torch.float32):
+            prediction = self._forward(batch.grey)
+        terms = detection_loss(prediction, batch.boxes, batch.labels)
+        # YOLO's rate of 0.01 is for the loss summed over the batch.
+        self.scaler.scale(terms.sum() * self.settings.batch).backward()
+        for optimiser in self.optimisers:
+            self.scaler.unscale_(optimiser)
+        nn.utils.clip_grad_norm_(self._weights, 10.0, foreach=True)
+        for optimiser in self.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = rate
+            self.scaler.step(optimiser)
+            optimiser.zero_grad()
+        self.scaler.update()
+        self.average.update(step)
+        self.position.step += 1
+        return terms.detach()
+
+    def run(self, validate: Validate, progress: Progress = silent) -> Position:
+        position, saved = self.position, time.monotonic()
+        started = saved - position.seconds
+        while not position.finished:
+            self._losses += self.step()
+            position.seconds = self._agreed(time.monotonic() - started)
+            position.finished = self.done >= 1
+            if position.finished or position.step % self.sampler.steps_per_epoch == 0:
+                self._close_epoch(validate)
+            if position.finished or time.monotonic() - saved > CHECKPOINT_SECONDS:
+                self.save()
+                saved = time.monotonic()
+            progress("Training", self.done, 1)
+        return position
+
+    def _agreed(self, seconds: float) -> float:
+        """Under a time budget every process must follow one clock."""
+        shared = [seconds]
+        if self.processes > 1 and self.settings.seconds:
+            distributed.broadcast_object_list(shared, device=torch.device("cpu"))
+        return shared[0]
+
+    def _close_epoch(self, validate: Validate) -> None:
+        position = self.position
+        epochs, last = divmod(position.step - 1, self.sampler.steps_per_epoch)
+        require_finite([self._losses, *self.average.network.state_dict().values()], position.step)
+        row = {"epoch": epochs + 1, **dict(zip(TERMS, (self._losses / (last + 1)).tolist(), strict=True))}
+        self._losses.zero_()
+        position.history.append(row)
+        due = int(self.done * self.settings.validations + 1e-9)
+        if due > position.validations and self.rank == 0:
+            position.validations = due
+            row |= validate(self.average.network, position)
+            self.save()
+
+    def save(self) -> None:
+        if self.rank == 0:
+            self.position.losses, self.position.scaler = self._losses.tolist(), self.scaler.state_dict()
+            save_checkpoint(self.checkpoint, self._networks, self.optimisers, self.position)

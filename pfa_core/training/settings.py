@@ -1,0 +1,137 @@
+"""What a training run is told: a recipe, changed by a TOML file, changed by options."""
+
+import difflib
+import json
+import re
+import tomllib
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from pfa_core.base.architecture import MODULES, parse_modules
+from pfa_core.base.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """The defaults are the default recipe. docs/training.md explains each field."""
+
+    recipe: str = "default"
+    modules: tuple[str, ...] = MODULES
+    epochs: int = 100
+    seconds: float = 0.0
+    size: int = 352
+    batch: int = 10
+    seed: int = 0
+    precision: str = "auto"
+    compile: bool = False
+    validations: int = 10
+    optimiser: str = "muon"
+    rate: float = 3e-3
+    final_rate: float = 0.02
+    momentum: float = 0.95
+    decay: float = 0.05
+    warmup_epochs: float = 1.0
+    sampling: str = "crops"
+    first_size: float = 0.5
+    mosaic: float = 0.6
+    plain_epochs: int = 0
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise SettingsError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}.")
+        for name, (low, high) in _RANGES.items():
+            if not low <= getattr(self, name) <= high:
+                raise SettingsError(f"{name} must be from {low} to {high}, not {getattr(self, name)}.")
+        if self.size % 32:
+            raise SettingsError(f"size must be a multiple of 32, such as {self.size // 32 * 32}, not {self.size}.")
+
+    def to_toml(self) -> str:
+        return "".join(f"{name} = {json.dumps(value)}\n" for name, value in asdict(self).items())
+
+
+RECIPES: dict[str, dict[str, Any]] = {
+    "default": {},
+    "paper": {
+        "size": 640,
+        "batch": 32,
+        "validations": 100,
+        "optimiser": "sgd",
+        "rate": 0.01,
+        "final_rate": 0.01,
+        "momentum": 0.937,
+        "decay": 5e-4,
+        "warmup_epochs": 3.0,
+        "sampling": "whole",
+        "first_size": 1.0,
+        "mosaic": 1.0,
+        "plain_epochs": 10,
+    },
+}
+_CHOICES = {
+    "recipe": tuple(RECIPES),
+    "precision": ("auto", "fp32", "bf16", "fp16"),
+    "optimiser": ("muon", "sgd"),
+    "sampling": ("crops", "whole"),
+}
+_RANGES = {
+    "epochs": (1, 10**6),
+    "seconds": (0, 10**8),
+    "size": (64, 4096),
+    "batch": (1, 4096),
+    "seed": (0, 2**31),
+    "validations": (1, 10**6),
+    "rate": (1e-8, 1e8),
+    "final_rate": (0, 1),
+    "momentum": (0, 0.9999),
+    "decay": (0, 1),
+    "warmup_epochs": (0, 10**6),
+    "first_size": (0.1, 1),
+    "mosaic": (0, 1),
+    "plain_epochs": (0, 10**6),
+}
+
+
+def parse_duration(text: str | float) -> float:
+    """``"90s"``, ``"30m"``, ``"1.5h"`` or ``"1h30m"`` in seconds. A bare number is ambiguous, and refused."""
+    part = r"(\d+(?:\.\d+)?) ?(h|m|s)(?:ours?|rs?|in|inutes?|ec|econds?)? ?"
+    cleaned = str(text).strip().lower()
+    if not re.fullmatch(f"(?:{part})+", cleaned):
+        raise SettingsError(f"Cannot read the time {text!r}: give it with a unit, such as 90s, 30m or 1.5h.")
+    return sum(float(amount) * {"h": 3600, "m": 60, "s": 1}[unit] for amount, unit in re.findall(part, cleaned))
+
+
+def _checked(given: dict[str, Any]) -> dict[str, Any]:
+    defaults = {field.name: field.default for field in fields(TrainSettings)}
+    values: dict[str, Any] = {}
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name == "time":
+            values["seconds"] = parse_duration(value)
+        elif name not in defaults:
+            close = difflib.get_close_matches(name.lower(), [*defaults, "time"], 1)
+            raise SettingsError(f"Unknown setting {name!r}" + (f": did you mean {close[0]!r}?" if close else "."))
+        elif name == "modules" and isinstance(value, str | list | tuple):
+            values[name] = parse_modules(value)
+        elif type(value) is type(defaults[name]) or (type(value), type(defaults[name])) == (int, float):
+            values[name] = value
+        else:
+            raise SettingsError(f"The setting {name} must be like {defaults[name]!r}, not {value!r}.")
+    return values
+
+
+def given_settings(config: str | Path | None = None, **options: Any) -> dict[str, Any]:
+    """Only the values that the user set, with options over the file's."""
+    try:
+        stored = tomllib.loads(Path(config).read_text(encoding="utf-8-sig")) if config else {}
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"Cannot read the settings file {config}: {error}.") from error
+    chosen = _checked(options)
+    return _checked(stored) | ({"seconds": 0.0} if "epochs" in chosen else {}) | chosen
+
+
+def resolve_settings(given: dict[str, Any]) -> TrainSettings:
+    recipe = TrainSettings(recipe=given.get("recipe", "default"))
+    return replace(recipe, **RECIPES[recipe.recipe] | given)
