@@ -1,0 +1,84 @@
+"""Land, or an area of interest, laid over one scene."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+import shapely
+
+from pfa_core.base.boxes import Array
+from pfa_core.scene.georeference import Georeference
+
+Polygons = Callable[[tuple[float, float, float, float]], Array]
+"""Gives the polygons inside west, south, east, north."""
+
+MARGINS_M = (2e3, 20e3, 80e3, 300e3, 1000e3, 3000e3)
+_LATTICE = 32
+INSIDE, EDGE = 1, 2
+
+
+class Overlay:
+    """Works on a map in metres centred on the scene, so it holds at the antimeridian and the poles."""
+
+    def __init__(self, polygons: Polygons, georeference: Georeference) -> None:
+        self._polygons, self._georeference, self._plane = polygons, georeference, georeference.plane
+        steps = np.linspace(0, 1, 9)
+        outline = self._project(np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * georeference.size)
+        self._box = np.concatenate([outline.min(0), outline.max(0)])
+        self._near = self._load(self._box, MARGINS_M[0])
+
+    def _project(self, pixels: Array) -> Array:
+        return self._plane.project(self._georeference.lonlat(pixels))
+
+    def _load(self, box: Array, margin: float) -> shapely.MultiPolygon:
+        parts = np.concatenate([self._polygons(b) for b in self._plane.bounds(box + margin * np.array([-1, -1, 1, 1]))])
+        area = shapely.multipolygons(parts) if len(parts) else shapely.MultiPolygon()
+        return shapely.transform(shapely.segmentize(area, 0.02), self._plane.project)
+
+    def cells(self, shape: tuple[int, int], side: tuple[float, float]) -> Array:
+        """For a grid of cells ``side`` (x, y) scene pixels across: 0 outside, ``INSIDE``, or ``EDGE`` for a cell
+        that the outline passes through or beside."""
+        grid = np.zeros(shape, np.uint8)
+        if self._near.is_empty:
+            return grid
+        metres = float(np.min(np.multiply(side, self._georeference.spacing)))
+        origin = self._box[:2] - 2 * metres
+        drawn = self._draw(origin, metres)
+        lattice = np.meshgrid(*((np.arange(-(-count // _LATTICE) + 1) * _LATTICE + 0.5) for count in shape[::-1]))
+        places = ((self._project(np.stack(lattice, -1) * side) - origin) / metres).astype(np.float32)
+        for top in range(0, shape[0], 256):
+            part = grid[top : top + 256]
+            to_lattice = np.array([[1, 0, 0], [0, 1, top]]) / _LATTICE
+            where = cv2.warpAffine(places, to_lattice, part.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+            part[:] = drawn[tuple(where[..., i].round().astype(int).clip(0, drawn.shape[1 - i] - 1) for i in (1, 0))]
+        return grid
+
+    def _draw(self, origin: Array, metres: float) -> Array:
+        width, height = np.ceil((self._box[2:] - origin) / metres).astype(int) + 3
+        _, points, (starts, *_) = shapely.to_ragged_array([self._near])
+        rings = np.split(((points - origin) / metres * 16).round().astype(np.int32), starts[1:-1])
+        drawn, outline = np.zeros((2, height, width), np.uint8)
+        cv2.fillPoly(drawn, rings, INSIDE, shift=4)
+        cv2.polylines(outline, rings, False, EDGE, shift=4)
+        return np.maximum(drawn, cv2.dilate(outline, np.ones((3, 3), np.uint8)))
+
+    def contains(self, pixels: Array) -> Array:
+        return shapely.contains_xy(self._near, self._project(pixels))
+
+    def distances(self, pixels: Array) -> Array:
+        """Metres from each point (n, 2) to the outline: negative inside, and infinite if none is within 3,000 km."""
+        places, inside = self._project(pixels), self.contains(pixels)
+        found, pending = np.full(len(places), np.inf), np.arange(len(places))
+        for margin in MARGINS_M:
+            if not len(pending):
+                break
+            box = self._box if margin == MARGINS_M[0] else np.append(places[pending].min(0), places[pending].max(0))
+            area = self._near if margin == MARGINS_M[0] else self._load(box, margin)
+            if area.is_empty:
+                continue
+            outline = area.boundary
+            shapely.prepare(outline)
+            found[pending] = shapely.length(shapely.shortest_line(outline, shapely.points(places[pending])))
+            seen = margin + np.minimum(places[pending] - box[:2], box[2:] - places[pending]).min(1)
+            pending = pending[(found[pending] > seen) & ~inside[pending]]
+        return np.where(inside, -found, found)

@@ -1,0 +1,46 @@
+"""One box a ship, out of the boxes that overlapping views gave."""
+
+import numpy as np
+import shapely
+
+from pfa_core.base.boxes import Array, Detections, area, intersection, iou
+
+SAME = 0.55
+INSIDE = 0.75
+SMALLEST_PART = 0.1
+
+
+def _touching(boxes: Array) -> tuple[Array, Array]:
+    """Each pair that touches, once, ordered by its lower index, which comes first."""
+    shapes = shapely.box(*boxes.T)
+    first, second = shapely.STRtree(shapes).query(shapes)
+    return first[first < second], second[first < second]
+
+
+def distinct(found: Detections) -> Array:
+    """The indices of the boxes to keep, best first, in time that grows with their number.
+
+    A box goes if a better one that stays covers the same ship: they overlap well, or one is a part of the
+    other. Boxes are never fused, so two hulls side by side stay two, and weak boxes cannot move strong ones.
+    """
+    order = np.lexsort((*found.boxes.T, -found.scores))
+    boxes = found.boxes[order]
+    better, worse = _touching(boxes)
+    smaller, larger = np.sort([area(boxes[better]), area(boxes[worse])], 0)
+    part = (intersection(boxes[better], boxes[worse]) > INSIDE * smaller) & (smaller > SMALLEST_PART * larger)
+    same = part | (iou(boxes[better], boxes[worse]) > SAME)
+    keep = np.ones(len(boxes), bool)
+    for winner, loser in zip(better[same].tolist(), worse[same].tolist(), strict=True):
+        keep[loser] &= not keep[winner]
+    return order[keep]
+
+
+def join_pieces(pieces: Array) -> Array:
+    """Grow each box (n, 4) to take in the pieces that it touches, and drop those so taken in."""
+    joined, taken = pieces.copy(), np.zeros(len(pieces), bool)
+    for first, second in zip(*_touching(pieces), strict=True):
+        if not taken[first] and not taken[second]:
+            joined[first, :2] = np.minimum(joined[first, :2], pieces[second, :2])
+            joined[first, 2:] = np.maximum(joined[first, 2:], pieces[second, 2:])
+            taken[second] = True
+    return joined[~taken]

@@ -1,0 +1,109 @@
+"""Read a scene once, top to bottom, and cut out what the network should see."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pfa_core.base.boxes import Array
+from pfa_core.base.progress import Progress, silent
+from pfa_core.base.scaling import BLOCK, CELL, REACH, cell_means, sea_level, to_grey
+from pfa_core.scene.canvas import Canvas
+from pfa_core.scene.packing import Cutout
+from pfa_core.scene.screening import SPOT, candidates, summarise, surroundings
+from pfa_core.scene.windows import STRIDE, Rect, View, tile
+
+OVERVIEW_SIDE = 4096
+
+
+def spot_grid(canvas: Canvas) -> tuple[int, int]:
+    """The rows and columns of 16 px spots."""
+    return -(-canvas.size[1] // SPOT), -(-canvas.size[0] // SPOT)
+
+
+class Sweep:
+    """Holds only the two or three strips of 512 rows that the current row of windows needs.
+
+    ``wanted`` marks the spots to search. After the sweep, ``has_data`` marks the spots that were read and
+    are not fill, and ``overview``, if asked for, is the whole canvas as amplitude, ``shrink`` times smaller.
+    """
+
+    def __init__(self, canvas: Canvas, wanted: Array, overview: bool = False) -> None:
+        self.canvas, self.wanted = canvas, wanted
+        self.has_data = np.zeros_like(wanted)
+        self._stretched = canvas.scene.coding.stretched
+        width, height = canvas.size
+        self._cells = np.zeros((-(-height // CELL), -(-width // CELL)), np.float32)
+        self._level = np.full((-(-height // BLOCK), -(-width // BLOCK)), np.inf, np.float32)
+        self._strips: dict[int, tuple[Array, Array, Array]] = {}
+        self._next = 0
+        self.shrink = 2 ** max(0, int(np.ceil(np.log2(max(width, height) / OVERVIEW_SIDE)))) if overview else 0
+        self._overview: list[Array] = []
+
+    @property
+    def overview(self) -> Array | None:
+        return np.vstack(self._overview) if self._overview else None
+
+    def _load(self, first: int, last: int) -> None:
+        """Have the strips that rows ``first`` to ``last`` lie in, and let go of those above."""
+        width, height = self.canvas.size
+        self._strips = {top: strip for top, strip in self._strips.items() if top + STRIDE > first}
+        context = 0 if self.shrink else max(first - (REACH + 1) * BLOCK, 0) // STRIDE * STRIDE
+        for top in range(max(self._next, context), min(last, height), STRIDE):
+            amplitude = self.canvas.read(0, top, width, min(top + STRIDE, height))
+            means, peaks = summarise(amplitude, self._stretched)
+            cells = cell_means(means, self._stretched, CELL // SPOT)
+            self._cells[top // CELL :][: len(cells)] = cells
+            self.has_data[top // SPOT :][: len(means)] = peaks > 0
+            self._strips[top], self._next = (amplitude, means, peaks), top + STRIDE
+            if self.shrink:
+                self._overview.append(cell_means(amplitude, self._stretched, self.shrink))
+
+    def _settle_level(self, shown: Rect) -> None:
+        first, last = max(shown.y0 // BLOCK - 1, 0), (shown.y1 + BLOCK // 2 - 1) // BLOCK + 1
+        start, per_block = max(first - REACH, 0), BLOCK // CELL
+        level = sea_level(self._cells[start * per_block : (last + REACH) * per_block])
+        self._level[first:last] = level[first - start : last - start]
+
+    def _gather(self, part: int, rect: Rect, side: int = 1) -> Array:
+        """``rect`` out of the held strips' amplitude (0), or out of their spots' means (1) or peaks (2)."""
+        rows, columns = rect.cells(side)
+        pieces = [
+            strip[part][max(rows.start - top // side, 0) : max(rows.stop - top // side, 0), columns]
+            for top, strip in self._strips.items()
+        ]
+        return np.vstack(pieces)
+
+    def _cutout(self, view: View, amplitude: Array) -> Cutout:
+        return Cutout(view, to_grey(amplitude, self._level, self._stretched, *view.shown[:2]), amplitude)
+
+    def _lit(self, shown: Rect) -> tuple[Array, int]:
+        """The candidate spots across the scene at a row of windows, and the row of spots that they start at."""
+        top = max(shown.y0 // BLOCK * BLOCK, min(self._strips))
+        rect = Rect(0, top, self.canvas.size[0], shown.y1)
+        means, peaks = self._gather(1, rect, SPOT), self._gather(2, rect, SPOT)
+        lit = candidates(means, peaks, self._level[top // BLOCK :][: -(-rect.height // BLOCK)], self._stretched)
+        return lit & self.wanted[rect.cells(SPOT)], top // SPOT
+
+    def cutouts(self, exhaustive: bool, progress: Progress = silent) -> Iterator[Cutout]:
+        """Every window that holds something to search, or only the surroundings of the candidates in it."""
+        rows = tile(self.canvas.size)
+        for done, row in enumerate(rows, 1):
+            shown = row[0].shown
+            if self.shrink or self.wanted[row[0].core.cells(SPOT)[0]].any():
+                self._load(shown.y0, shown.y1 + (REACH + 1) * BLOCK)
+                self._settle_level(shown)
+                lit, first = (None, 0) if exhaustive else self._lit(shown)
+                for window in row:
+                    down, across = window.core.cells(SPOT)
+                    if lit is None:
+                        views = [window] if (self.wanted[down, across] & self.has_data[down, across]).any() else []
+                    else:
+                        spots = lit[down.start - first : down.stop - first, across]
+                        views = surroundings(window, spots, self.canvas.size) if spots.any() else []
+                    yield from (self._cutout(view, self._gather(0, view.shown)) for view in views)
+            progress("Searching", done, len(rows))
+
+    def second_look(self, view: View) -> Cutout:
+        """Read one more view, after the sweep."""
+        self._settle_level(view.shown)
+        return self._cutout(view, self.canvas.read(*view.shown))
