@@ -1,0 +1,78 @@
+"""What the commands share: common options, progress bars and the printing of results."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from pfa_core.base.progress import Progress
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON, on standard output.")]
+Data = Annotated[Path | None, typer.Option(help="The prepared data set.", show_default="dataset")]
+Weights = Annotated[Path | None, typer.Option(help="A weights file or a run.", show_default="the bundled model")]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N.", show_default="CUDA if there is one")]
+Recipe = Annotated[str | None, typer.Option(help="default, or paper for the paper's own.", show_default="default")]
+Epochs = Annotated[int | None, typer.Option(help="Passes over the training images.", show_default="100")]
+Time = Annotated[str | None, typer.Option(help="Fit the schedule to this budget instead, such as 30m or 2h.")]
+Size = Annotated[int | None, typer.Option(help="Window side in pixels.", show_default="the recipe's")]
+Batch = Annotated[int | None, typer.Option(help="Windows a step, over all processes.", show_default="the recipe's")]
+Config = Annotated[Path | None, typer.Option(help="A TOML file of settings; options override it.")]
+
+# Markup is off, so that brackets in a user's file name stay text.
+out = Console(markup=False, highlight=False, soft_wrap=True, emoji=False)
+err = Console(markup=False, highlight=False, soft_wrap=True, emoji=False, stderr=True)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Bars on a terminal. In a log, a line for each tenth of any task that has run for some seconds."""
+    from rich import progress as rich
+
+    columns = rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TaskProgressColumn()
+    times = rich.TimeElapsedColumn(), rich.TimeRemainingColumn()
+    bars = rich.Progress(*columns, *times, console=err, transient=True, disable=not err.is_terminal)
+    tasks: dict[str, rich.Task] = {}
+
+    def report(name: str, done: float, total: float) -> None:
+        if name not in tasks:
+            bars.add_task(name, total=total)
+            tasks[name] = bars.tasks[-1]
+        task = tasks[name]
+        if (
+            not err.is_terminal
+            and (task.elapsed or 0) > 5
+            and int(10 * done / total) > int(10 * task.completed / total)
+        ):
+            err.print(f"{name}: {done / total:.0%} after {task.elapsed:.0f} s")
+        bars.update(task.id, completed=done, total=total, visible=done < total)
+
+    with bars if err.is_terminal else nullcontext():
+        yield report
+
+
+def print_json(result: Any) -> None:
+    sys.stdout.write(json.dumps(result, indent=1, allow_nan=False) + "\n")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Never cut short: a table wider than the terminal runs over."""
+    from rich import box
+    from rich.table import Table
+
+    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, highlight=False, emoji=False, width=400).print(table)
+
+
+def print_facts(facts: dict[str, Any], console: Console = out) -> None:
+    width = max(map(len, facts))
+    for name, value in facts.items():
+        console.print(f"{name:<{width}}  {value}")

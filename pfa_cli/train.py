@@ -1,0 +1,49 @@
+"""``pfa train``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pfa_core
+from pfa_cli import console
+
+
+def train(
+    data: console.Data = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The run's folder.", show_default="a new runs/train-N")
+    ] = None,
+    modules: Annotated[str | None, typer.Option(help="Any of dadh,bifpn,pfa, or none.", show_default="all")] = None,
+    recipe: console.Recipe = None,
+    epochs: console.Epochs = None,
+    time: console.Time = None,
+    size: console.Size = None,
+    batch: console.Batch = None,
+    seed: Annotated[int | None, typer.Option(help="Seeds the weights and the augmentation.", show_default="0")] = None,
+    weights: Annotated[str | None, typer.Option(help="Fine-tune a weights file, a run, or 'bundled'.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Carry on the run at -o, or the latest run.")] = False,
+    config: console.Config = None,
+    device: console.Device = None,
+    as_json: console.Json = False,
+) -> None:
+    """Train YOLO-PFA, or one of its ablations, on a prepared data set."""
+    from pfa_core.outputs.tables import percent
+
+    settings = dict(modules=modules, recipe=recipe, epochs=epochs, time=time, size=size, batch=batch, seed=seed)
+    with console.progress_bars() as progress:
+        result = pfa_core.train(
+            data, output, config=config, weights=weights, resume=resume, device=device, progress=progress, **settings
+        )
+    if not (best := result.validation):
+        return None  # under torchrun, the first process reports
+    if as_json:
+        return console.print_json(result.to_dict())
+    console.print_facts(
+        {
+            "Trained": f"{result.epochs} epochs in {result.seconds:.0f} s",
+            "Validation": f"AP50 {percent(best['ap50'])}, AP50:95 {percent(best['ap50_95'])} at epoch {best['epoch']}",
+            "Weights": result.weights,
+            "Next": f"pfa eval --weights {result.weights}" + (f" --data {data}" if data else ""),
+        }
+    )

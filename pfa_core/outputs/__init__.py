@@ -1,0 +1,1 @@
+"""Vector files, tables, plots and the report."""

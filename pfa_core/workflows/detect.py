@@ -1,0 +1,164 @@
+"""``detect``: one SAR product to its ships."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import pfa_core
+from pfa_core.base.card import find_weights
+from pfa_core.base.errors import SettingsError, WeightsError
+from pfa_core.base.progress import Progress, silent
+from pfa_core.base.survey import Survey
+from pfa_core.detectors.decode import Detector
+from pfa_core.detectors.graph import GraphDetector, digest, graph_for
+from pfa_core.outputs.formats import check_outputs, needs_pictures, write_outputs
+from pfa_core.scene.areas import Polygons
+from pfa_core.scene.canvas import Canvas, make_canvas
+from pfa_core.scene.coastline import CREDIT, world_land
+from pfa_core.scene.coverage import Coverage
+from pfa_core.scene.pictures import make_pictures
+from pfa_core.scene.products import scene_stem
+from pfa_core.scene.reader import open_scene
+from pfa_core.scene.ships import describe_ships
+from pfa_core.scene.sweep import Sweep
+from pfa_core.scene.vectors import polygons_within, read_area, read_polygons
+from pfa_core.workflows.search import search
+
+
+@dataclass(frozen=True)
+class DetectSettings:
+    """The options of ``pfa detect``. ``land`` is ``"auto"``, ``"none"`` or a vector file."""
+
+    weights: str | Path | None = None
+    conf: float | None = None
+    band: str | int | None = None
+    scale: str | None = None
+    spacing: float | None = None
+    land: str | Path = "auto"
+    aoi: str | Path | None = None
+    exhaustive: bool = False
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if self.conf is not None and not 0 < self.conf <= 1:
+            raise SettingsError(f"--conf must be above 0 and at most 1, not {self.conf}.")
+        if self.spacing is not None and not self.spacing > 0:
+            raise SettingsError(f"--spacing must be a number of metres above 0, not {self.spacing}.")
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> "DetectSettings":
+        known = [field.name for field in fields(cls)]
+        if unknown := sorted(set(options) - set(known)):
+            raise SettingsError(f"Unknown setting {unknown[0]!r}: choose from {', '.join(known)}.")
+        return cls(**options)
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's own land and area files."""
+        named = [self.aoi, None if str(self.land).lower() in ("auto", "none") else self.land]
+        return [Path(name) for name in named if name and Path(name).is_file()]
+
+    def polygons(self, georeferenced: bool) -> tuple[Polygons | None, Polygons | None]:
+        """The land and the area of interest."""
+        choice = str(self.land).lower()
+        land: Polygons | None = world_land if choice == "auto" and georeferenced else None
+        if choice not in ("auto", "none"):
+            land = partial(polygons_within, read_polygons(Path(self.land)))
+        return land, partial(polygons_within, read_area(self.aoi)) if self.aoi else None
+
+
+@lru_cache(maxsize=2)
+def _load(weights: Path, stamp: int, device: str, lanes: int | None) -> tuple[Detector, str]:
+    if device == "cpu":
+        return GraphDetector(graph_for(weights), lanes), digest(weights)
+    from pfa_core.detectors.pytorch import TorchDetector
+    from pfa_core.network.devices import choose_device
+    from pfa_core.network.weights import load_weights
+
+    where = choose_device(device)
+    return TorchDetector(*load_weights(weights), where), digest(weights)
+
+
+def load_detector(settings: DetectSettings, lanes: int | None = None) -> tuple[Detector, dict[str, Any]]:
+    """The detector, loaded once a process, and what the provenance says of it."""
+    weights = find_weights(settings.weights)
+    if not weights.is_file():
+        raise WeightsError(f"{weights}: no such weights file.")
+    detector, checksum = _load(weights, weights.stat().st_mtime_ns, settings.device, lanes)
+    name = "bundled" if settings.weights is None else weights.name
+    return detector, {"name": detector.card.architecture.name, "weights": name, "sha256": checksum}
+
+
+def request(scene: Path, settings: DetectSettings, detector: Detector) -> dict[str, Any]:
+    """Everything but the model that decides a result. Two runs with equal requests give equal results."""
+    used = {name: str(value) if isinstance(value, Path) else value for name, value in vars(settings).items()}
+    del used["weights"]
+    used |= {name: Path(used[name]).name for name in ("land", "aoi") if used[name]}
+    parts = sorted(scene.glob("measurement/*")) if scene.is_dir() else [scene]
+    stats = [path.stat() for path in (*parts, *settings.files) if path.exists()]
+    inputs = [[stat.st_size, stat.st_mtime_ns // 1000] for stat in stats]
+    return used | {"conf": settings.conf or detector.card.threshold, "inputs": inputs, "pfa": pfa_core.__version__}
+
+
+def _scene_facts(canvas: Canvas) -> dict[str, Any]:
+    scene = canvas.scene
+    return {
+        "name": scene.path.resolve().name,
+        "stem": scene_stem(scene.path),
+        "time": scene.time,
+        "width": scene.size[0],
+        "height": scene.size[1],
+        "band": scene.band_name,
+        "scale": scene.coding.scale,
+        "georeferencing": scene.georeference.kind if scene.georeference else None,
+        "spacing_m": canvas.spacing and np.round(canvas.spacing, 3).tolist(),
+        "searched_at_m": canvas.spacing and np.multiply(canvas.spacing, canvas.step).round(3).tolist(),
+    }
+
+
+def survey_scene(
+    path: Path, outputs: Sequence[Path], settings: DetectSettings, lanes: int | None = None, progress: Progress = silent
+) -> Survey:
+    started = time.perf_counter()
+    with open_scene(path, settings.band, settings.scale) as scene:
+        canvas = make_canvas(scene, settings.spacing)
+        check_outputs(outputs, [path, *settings.files])
+        land, aoi = settings.polygons(scene.georeference is not None)
+        detector, model = load_detector(settings, lanes)
+        asked, coverage = request(path, settings, detector), Coverage(canvas, land, aoi)
+        sweep = Sweep(canvas, coverage.wanted, needs_pictures(outputs))
+        found, crops, windows = search(sweep, detector, asked["conf"], settings.exhaustive, progress)
+        keep, shore = coverage.admits(found.moved(zoom=canvas.step).boxes)
+        crops = [crops[index] for index in np.flatnonzero(keep)]
+        ships = describe_ships(canvas, found[keep], crops, shore[keep], detector.card.architecture.classes)
+        provenance = {
+            "scene": _scene_facts(canvas),
+            "model": model,
+            "settings": asked,
+            "searched": coverage.report(sweep.has_data) | {"detections_masked": int((~keep).sum())},
+            "credit": CREDIT if land is world_land else None,
+        }
+        pictures = make_pictures(sweep, coverage, crops)
+    survey = Survey(ships, provenance, 0.0, round(windows, 1), [str(output) for output in outputs], pictures)
+    write_outputs(survey, outputs)
+    return replace(survey, seconds=round(time.perf_counter() - started, 2))
+
+
+def detect(
+    scene: str | Path,
+    output: str | Path | Sequence[str | Path] = (),
+    *,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Survey:
+    """Find the ships in one scene, and write them to each ``output`` in the format that its suffix names.
+
+    ``settings`` are the fields of ``DetectSettings``, which are the options of ``pfa detect``.
+    """
+    outputs = [Path(output)] if isinstance(output, str | Path) else list(dict.fromkeys(map(Path, output)))
+    return survey_scene(Path(scene), outputs, DetectSettings.of(settings), progress=progress)
