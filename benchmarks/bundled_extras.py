@@ -1,21 +1,30 @@
-"""Write the bundled model's extra training data: simulated seas and coasts, and real ship-free cities.
+"""Write the extra training data of the bundled model's two stages, as OUT/first and OUT/second.
 
-    python benchmarks/bundled_extras.py CITIES OUT
+    python benchmarks/bundled_extras.py DATA OUT
 
-CITIES holds Sentinel-1 city scenes whose values v stand for 30 v - 25 dB. Milan is left out, to test on.
+DATA holds ssdd/, backgrounds/cities/ and backgrounds/irish_sea/. Milan is left out, to test on.
 """
 
 import sys
+import tempfile
+from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
+import cv2
 import numpy as np
 import rasterio
 
+import pfa_core
+from pfa_core.base.scaling import scale_image
+from pfa_core.datasets.store import open_dataset
 from pfa_core.simulate.chips import random_seascape, write_chip, write_seascape
-from pfa_core.simulate.sea import speckle
+from pfa_core.simulate.sea import smooth_noise, speckle
+from pfa_core.simulate.ships import random_ship
 
 TEST_CITY, VALIDATION_CITY = "milano", "aguasclaras"
 SIZE = 416
+NO_SHIPS = np.empty((0, 4))
 
 
 def city_power(path):
@@ -23,31 +32,136 @@ def city_power(path):
         return 10 ** ((30 * city.read(1) - 25) / 10)
 
 
-def patch(rng, power):
-    top, left = (rng.integers(size - SIZE) for size in power.shape)
-    return power[top : top + SIZE, left : left + SIZE]
+def patch(rng, image):
+    top, left = (rng.integers(size - SIZE) for size in image.shape)
+    return image[top : top + SIZE, left : left + SIZE]
 
 
-def main(cities, out):
+def basics(out, cities, validation, counts):
+    """Ship-free cities, coasts with a city's texture, seas with ships, and empty seas."""
     rng = np.random.default_rng(0)
-    powers = {path.stem.split("_")[0]: city_power(path) for path in sorted(cities.glob("*.tif"))}
-    del powers[TEST_CITY]
-    validation = powers.pop(VALIDATION_CITY)
-    write_chip(out, "val", VALIDATION_CITY, np.sqrt(validation), np.empty(0))
+    write_chip(out, "val", VALIDATION_CITY, np.sqrt(validation), NO_SHIPS)
     for seed in range(1000, 1004):
         write_seascape(out, "val", f"empty{seed}", random_seascape(seed, SIZE, 0))
-    training = list(powers.values())
-    for index in range(35):
-        power = patch(rng, training[index % len(training)])
+    for index in range(counts[0]):
+        power = patch(rng, cities[index % len(cities)])
         grain = speckle(rng, power.shape) if index % 3 else 1
-        write_chip(out, "train", f"city{index}", np.sqrt(power * grain), np.empty(0))
-    for seed in range(25):
-        texture = patch(rng, training[seed % len(training)]) * 10 ** rng.uniform(1.4, 2.3)
+        write_chip(out, "train", f"city{index}", np.sqrt(power * grain), NO_SHIPS)
+    for seed in range(counts[1]):
+        texture = patch(rng, cities[seed % len(cities)]) * 10 ** rng.uniform(1.4, 2.3)
         write_seascape(out, "train", f"coast{seed}", random_seascape(seed, SIZE, 5, texture))
-    for seed in range(100, 190):
+    for seed in range(100, 100 + counts[2]):
         write_seascape(out, "train", f"sea{seed}", random_seascape(seed, SIZE, int(rng.integers(2, 14))))
-    for seed in range(200, 250):
+    for seed in range(200, 200 + counts[3]):
         write_seascape(out, "train", f"empty{seed}", random_seascape(seed, SIZE, 0))
+
+
+def irish_sea(folder):
+    """Each tile's power, with its unlabelled ships painted over by the sea beside them, and where it has data."""
+    rng, tiles = np.random.default_rng(1), []
+    for path in sorted(folder.glob("*.png")):
+        grey = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+        land = cv2.dilate((cv2.medianBlur(grey, 61) > 105).astype(np.uint8), np.ones((41, 41)))
+        ships = cv2.dilate(((cv2.blur(grey, (2, 2)) > 150) & (land == 0)).astype(np.uint8), np.ones((35, 35)))
+        grey = np.where(ships & ~land, np.minimum(np.roll(grey, 90, 1), 110), grey)
+        floor = speckle(rng, grey.shape) * (grey < 12) + (grey >= 12)
+        rows = len(grey) if path.stem == "tile_0_1" else 500
+        tiles.append((10 ** ((25 * grey.astype(np.float32) / 255 - 25) / 10) * floor)[:rows].astype(np.float32))
+    return tiles
+
+
+def real_ships(ssdd):
+    """The scaled pixels and outline of each long, bright ship at sea in SSDD's training split."""
+    with tempfile.TemporaryDirectory() as folder:
+        dataset = open_dataset(pfa_core.prepare(ssdd, Path(folder, "ssdd"), drop_leaks=True).dataset)
+        chips = [(chip, dataset.read(chip)) for chip in dataset.split("train") if chip.clutter < 0.01]
+    ships = []
+    for chip, grey in chips:
+        labels = ElementTree.parse(ssdd / "PSeg_SSDD/voc_style/Annotations" / Path(chip.name).with_suffix(".xml"))
+        for outline in labels.iter("segm"):
+            points = np.array([point.text.split(",") for point in outline], np.float32)
+            centre, (length, width), angle = cv2.minAreaRect(points)
+            length, width, angle = (length, width, angle) if length > width else (width, length, angle + 90)
+            hull = cv2.fillPoly(np.zeros_like(grey), [points.astype(np.int32)], 255)
+            if length > 35 and length > 2.8 * width and grey[hull > 0].mean() > 120:
+                mask = cv2.dilate(hull, np.ones((5, 5)))
+                ships.append((grey * (cv2.blur(mask, (5, 5)) / np.float32(255)), points, centre, length, width, angle))
+    return ships
+
+
+def paste(grey, ship, x, y, length, heading):
+    """Set a real ship into a scaled image, and return its box."""
+    pixels, outline, centre, own_length, _, angle = ship
+    matrix = cv2.getRotationMatrix2D(centre, angle - heading + 90, length / own_length)
+    matrix[:, 2] += np.subtract((x, y), centre)
+    smooth = cv2.GaussianBlur(pixels, (0, 0), max(0.3, 0.4 * own_length / length))
+    np.maximum(grey, cv2.warpAffine(smooth, matrix, grey.shape[::-1]).astype(np.uint8), out=grey)
+    points = outline @ matrix[:, :2].T + matrix[:, 2] + 0.5
+    return np.append(points.min(0) - 0.5, points.max(0) + 0.5)
+
+
+def berths(rng, across, abreast):
+    """x, y, length and heading of rafts of up to ``abreast`` ships, on a jittered grid ``across`` cells wide."""
+    cell = SIZE / across
+    for column, row in np.ndindex(across, across):
+        length, heading = (
+            cell * rng.uniform(0.3 if across > 1 else 0.35, 0.68 if across > 1 else 0.9),
+            rng.uniform(0, 360),
+        )
+        middle = (np.array([column, row]) + 0.5) * cell + rng.uniform(-0.3, 0.3, 2) * (cell - length) * (abreast == 1)
+        count, gap = rng.integers(min(2, abreast), abreast + 1), length * rng.uniform(0.2, 0.32)
+        for place in np.arange(count) - (count - 1) / 2:
+            side = np.array([np.cos(np.radians(heading)), np.sin(np.radians(heading))])
+            yield (
+                *(middle + place * gap * side + rng.uniform(-0.08, 0.08) * length * side[::-1] * (1, -1)),
+                length,
+                heading,
+            )
+
+
+def hard_cases(out, ships, tiles, cities):
+    """Crowds, rafts and long ships, simulated and real; real coasts and seas; and islands."""
+    rng = np.random.default_rng(2)
+    layouts = [(12, 1), (14, 1), (8, 1)] * 2 + [(3, 2), (3, 3), (2, 3), (5, 2), (2, 2), (3, 2)] * 3 + [(1, 1)] * 22
+    for seed, (across, abreast) in enumerate(layouts, 300):
+        scene, places = random_seascape(seed, SIZE, 0), list(berths(rng, across, abreast))
+        if rng.random() < 0.5:
+            for x, y, length, heading in places:
+                ship = replace(random_ship(rng, x, y, (length, length)), angle=heading)
+                scene.ships.append(replace(ship, sidelobes=0) if across > 1 else ship)
+            write_seascape(out, "train", f"hard{seed}", scene)
+        else:
+            grey = scale_image(scene.render())
+            slim = [ship for ship in ships if ship[3] > 4 * ship[4] and ship[3] > 0.4 * places[0][2]]
+            boxes = [paste(grey, slim[rng.integers(len(slim))], *place) for place in places]
+            write_chip(out, "train", f"hard{seed}", grey, np.array(boxes))
+    for seed in range(400, 430):
+        grey, boxes = scale_image(np.sqrt(patch(rng, tiles[[0, 1, 1, 2][seed % 4]]))), []
+        dark = cv2.dilate(cv2.blur(grey, (9, 9)), np.ones((41, 41))) < 60
+        for x, y, _, heading in berths(rng, 3, 1):
+            if dark[int(y), int(x)] and rng.random() < 0.35:
+                boxes.append(paste(grey, ships[rng.integers(len(ships))], x, y, rng.uniform(7, 32), heading))
+        write_chip(out, "train", f"irish{seed}", grey, np.array(boxes))
+    for seed in range(500, 518):
+        shape = (SIZE, SIZE)
+        relief = smooth_noise(rng, shape, rng.uniform(60, 140)) + 0.15 * smooth_noise(rng, shape, 14)
+        land = (relief > np.quantile(relief, rng.uniform(0.7, 0.93))).astype(np.uint8)
+        land = cv2.morphologyEx(land, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (21, 21)))
+        cliffs = 1 + rng.uniform(0, 8) * (land > np.roll(land, rng.integers(2, 8), 1))
+        ground = patch(rng, cities[seed % len(cities)]) ** rng.uniform(0.4, 1)
+        ground = ground / np.median(ground) * 10 ** rng.uniform(0.6, 1.8) * cliffs
+        scene = replace(random_seascape(seed, SIZE, 0), mask=land > 0, texture=ground.astype(np.float32))
+        scene.add_ships(2)
+        write_seascape(out, "train", f"islands{seed}", scene)
+
+
+def main(data, out):
+    powers = {path.stem.split("_")[0]: city_power(path) for path in sorted(data.glob("backgrounds/cities/*.tif"))}
+    del powers[TEST_CITY]
+    validation, cities = powers.pop(VALIDATION_CITY), list(powers.values())
+    basics(out / "first", cities, validation, (35, 25, 90, 50))
+    basics(out / "second", cities, validation, (30, 12, 40, 30))
+    hard_cases(out / "second", real_ships(data / "ssdd"), irish_sea(data / "backgrounds/irish_sea"), cities)
 
 
 if __name__ == "__main__":

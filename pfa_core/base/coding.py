@@ -56,10 +56,10 @@ def speckle_tiles(raw: Array) -> Array:
 
 
 def lively(tiles: Array, fills: tuple[float, ...] = ()) -> Array:
-    """The tiles that vary and hold no fill, as float64."""
+    """The tiles that vary from pixel to pixel and hold no fill, as float64."""
     values = np.abs(tiles).astype(float) if tiles.dtype.kind == "c" else tiles.astype(float)
     values = values[(abs(values) < 1e30).all(1) & ~np.isin(tiles, [*fills, -99, -999, -9999, -32768]).any(1)]
-    return values[((values == 0).mean(1) < 0.02) & (np.ptp(values, axis=1) > 0)]
+    return values[((values == 0).mean(1) < 0.02) & (np.count_nonzero(np.diff(values), axis=1) > TILE**2 / 6)]
 
 
 def _shape_of_speckle(tiles: Array) -> tuple[float, float]:
@@ -95,7 +95,7 @@ def _guess_scale(tiles: Array, fills: tuple[float, ...]) -> str:
 
 def guess_coding(tiles: Array, nodata: float | None = None, scale: str | None = None) -> Coding:
     """From tiles of raw values, the declared ``nodata``, and the ``scale`` if the user has set one."""
-    fills = () if nodata is None else (nodata,)
+    fills: tuple[float, ...] = () if nodata is None else (nodata,)
     if tiles.dtype.kind in "iu" and tiles.dtype.itemsize > 1:
         top = np.iinfo(tiles.dtype).max
         fills += (top,) if (tiles == top).all(1).mean() > 0.01 else ()

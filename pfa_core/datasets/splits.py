@@ -33,7 +33,8 @@ def _deal(groups: list[list[int]], shares: dict[str, float], seed: int) -> dict[
     """Give each group in turn to the split that has the least of its share."""
     shuffled = [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
     large = sum(map(len, groups)) / 20
-    held, dealt = dict.fromkeys(shares, 0), {}
+    held = dict.fromkeys(shares, 0)
+    dealt: dict[int, str] = {}
     for group in sorted(shuffled, key=lambda group: -len(group) if len(group) > large else 0):
         split = min(shares, key=lambda name: held[name] / shares[name])
         held[split] += len(group)

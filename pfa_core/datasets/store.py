@@ -72,8 +72,11 @@ def write_index(folder: Path, classes: list[str], chips: list[Chip], sources: li
 
 
 def _chip(fields: dict[str, Any]) -> Chip:
-    arrays = {"boxes": np.array(fields["boxes"], float).reshape(-1, 4), "labels": np.array(fields["labels"], int)}
-    return Chip(**fields | arrays | {"subsets": tuple(fields["subsets"])})
+    arrays: dict[str, Any] = {
+        "boxes": np.array(fields["boxes"], float).reshape(-1, 4),
+        "labels": np.array(fields["labels"], int),
+    }
+    return Chip(**dict(fields, **arrays, subsets=tuple(fields["subsets"])))
 
 
 def open_dataset(folder: str | Path) -> Dataset:

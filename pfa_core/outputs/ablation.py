@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +53,8 @@ class Ablation:
         variants. It is None unless some variant has several seeds.
         """
         scores = {key: [run[measure] for run in runs] for key, runs in self.variants.items()}
-        pairs = [
-            (on, scores.get(tuple(name for name in key if name != module)))
-            for key, on in scores.items()
-            if module in key
-        ]
-        pairs = [(on, off) for on, off in pairs if off and None not in on + off]
+        without = {key: tuple(name for name in key if name != module) for key in scores if module in key}
+        pairs = [(scores[on], scores[off]) for on, off in without.items() if off in scores and None not in scores[on]]
         if not pairs:
             return {"gain": None, "noise": None, "exceeds_noise": None}
         gain = float(np.mean([np.mean(on) - np.mean(off) for on, off in pairs]))
@@ -125,8 +121,6 @@ def open_ablation(folder: Path) -> Ablation:
     path = folder / RESULTS
     try:
         record = check_format(json.loads(path.read_bytes()), "ablation", path, OutputError)
-        return Ablation(
-            *(record[name] for name in ("modules", "settings", "data_digest", "split", "runs")), str(folder)
-        )
+        return Ablation(**{field.name: record[field.name] for field in fields(Ablation)} | {"folder": str(folder)})
     except (ValueError, KeyError) as error:
         raise OutputError(f"{path} is damaged ({error!r}): delete it to score the finished runs again.") from error

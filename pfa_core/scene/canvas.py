@@ -40,7 +40,7 @@ class Canvas:
         box = np.maximum(step.round().astype(int), 1)
         first = np.maximum((np.array([x0, y0]) * step / box).astype(int) - 2, 0) * box
         last = np.minimum(((np.array([x1, y1]) * step / box).astype(int) + 3) * box, self.scene.size)
-        source = self.scene.read(*first, *last).astype(np.float32)
+        source: Array = self.scene.read(*first, *last).astype(np.float32)
         if box.max() > 1:
             right, below = (first - last) % box
             source = cv2.copyMakeBorder(source, 0, below, 0, right, cv2.BORDER_REFLECT)

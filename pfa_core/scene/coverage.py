@@ -15,7 +15,7 @@ from pfa_core.scene.canvas import Canvas
 from pfa_core.scene.screening import SPOT
 from pfa_core.scene.sweep import spot_grid
 
-QUAY_M = 30.0
+QUAY_M = 75.0
 
 
 def as_geojson(area: shapely.Geometry, digits: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import shapely
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.io import DatasetReader
-from rasterio.transform import RPCTransformer
+from rasterio.transform import Affine, RPCTransformer
 from shapely.geometry.base import BaseGeometry
 
 from pfa_core.base.boxes import Array
@@ -77,6 +77,11 @@ def reproject(crs: CRS, points: Array) -> Array:
     return lonlat
 
 
+def affine_locator(crs: CRS, transform: Affine) -> Callable[[Array], Array]:
+    matrix = np.reshape(transform[:6], (2, 3))
+    return lambda pixels: reproject(crs, pixels @ matrix[:, :2].T + matrix[:, 2])
+
+
 def _from_rpcs(dataset: DatasetReader) -> ControlPoints:
     pixels = np.stack(np.meshgrid(*(np.linspace(0, size, 9) for size in dataset.shape[::-1])), -1).reshape(-1, 2)
     with RPCTransformer(dataset.rpcs) as transformer:
@@ -88,8 +93,7 @@ def _locator(dataset: DatasetReader, annotation: Annotation | None) -> tuple[str
     crs, transform, (gcps, gcp_crs) = dataset.crs, dataset.transform, dataset.gcps
     pixels_as_given = tuple(map(abs, transform[:5])) == (1, 0, 0, 0, 1) and abs(transform.f) in (0, dataset.height)
     if crs and (crs.is_geographic or crs.is_projected) and not pixels_as_given:
-        matrix = np.reshape(transform[:6], (2, 3))
-        return "affine", lambda pixels: reproject(crs, pixels @ matrix[:, :2].T + matrix[:, 2])
+        return "affine", affine_locator(crs, transform)
     if annotation and len(grid := annotation.grid) and (annotation.shape in (dataset.shape, (0, 0)) or not gcps):
         return "annotation", ControlPoints(grid[:, :2], grid[:, 2:4], grid[:, 4], grid[:, 5])
     if gcps and gcp_crs:

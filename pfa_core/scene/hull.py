@@ -59,7 +59,7 @@ def _axis(points: Array, weights: Array, pixel: float) -> tuple[Array, Array, fl
     bins = (across + reach).astype(int) + np.arange(len(_ANGLES)) * 2 * reach
     share = (across + reach) % 1 * weights[:, None]
     size = 2 * reach * len(_ANGLES)
-    piles = np.bincount(bins.ravel(), (weights[:, None] - share).ravel(), size) + np.bincount(
+    piles: Array = np.bincount(bins.ravel(), (weights[:, None] - share).ravel(), size) + np.bincount(
         bins.ravel() + 1, share.ravel(), size
     )
     piles = cv2.GaussianBlur(piles.reshape(len(_ANGLES), -1), (5, 1), 0.9)
@@ -79,7 +79,7 @@ def _axis(points: Array, weights: Array, pixel: float) -> tuple[Array, Array, fl
 def measure_hull(amplitude: Array, box: Array, ground: Array, blur_scale: float = 1.0, tuning: Tuning = TUNING) -> Hull:
     """``box`` is in the pixels of ``amplitude``, which holds some sea around it. ``ground`` (2, 2) takes a step
     in pixels to a step on the ground. ``blur_scale`` is how many of these pixels one of the product's spans."""
-    power = amplitude.astype(np.float32) ** 2
+    power: Array = amplitude.astype(np.float32) ** 2
     pixel = float(np.sqrt(abs(np.linalg.det(ground))))
     slack = 1.5 * blur_scale + 0.06 * sizes(box).max()
     x, y = np.arange(power.shape[1]) + 0.5, np.arange(len(power))[:, None] + 0.5
@@ -94,7 +94,9 @@ def measure_hull(amplitude: Array, box: Array, ground: Array, blur_scale: float 
     )
     db = 10 * np.log10(np.maximum(power / sea, 1)) * inside
     if db.max() < 1:
-        return Hull(centres(box), np.array([0.0, 1.0]), *np.sort(sizes(box))[::-1] * pixel, 0.0, True)
+        along_y = sizes(box)[1] >= sizes(box)[0]
+        guess = ground[:, int(along_y)] / np.linalg.norm(ground[:, int(along_y)])
+        return Hull(centres(box), guess, float(sizes(box).max() * pixel), float(sizes(box).min() * pixel), 0.0, True)
 
     bright = db[db > min(0.5 * db.max(), 12)]
     level = float(np.quantile(bright, 0.7))

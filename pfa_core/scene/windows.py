@@ -59,7 +59,7 @@ class View:
         """Whether each box reaches an edge of the view beyond which the image goes on."""
         inner = np.array(self.shown) != (0, 0, *size)
         gaps = (boxes - self.shown) * (1, 1, -1, -1)
-        return ((gaps < _SLACK + 0.08 * np.tile(sizes(boxes), 2)) & inner).any(1)
+        return np.any((gaps < _SLACK + 0.08 * np.tile(sizes(boxes), 2)) & inner, axis=1)
 
 
 def _spans(length: int) -> list[tuple[int, int, int, int]]:

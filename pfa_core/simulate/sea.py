@@ -66,7 +66,7 @@ class Seascape:
             return np.full(self.height, -np.inf)
         rng = self._rng(0)
         bays = sum(smooth_noise(rng, (self.height, 1), scale)[:, 0] * scale / 7 for scale in (12, 60, 240))
-        return self.land * self.width + bays
+        return np.add(self.land * self.width, bays)
 
     @cached_property
     def _clutter(self) -> Array:

@@ -14,7 +14,7 @@ from pfa_core.base.progress import Progress, silent
 from pfa_core.outputs.tables import Table
 from pfa_core.scene.areas import INSIDE, Overlay
 from pfa_core.scene.coastline import world_land
-from pfa_core.scene.georeference import Georeference, reproject
+from pfa_core.scene.georeference import Georeference, affine_locator
 from pfa_core.simulate.chips import random_seascape, write_seascape
 from pfa_core.simulate.geotiff import write_geotiff
 from pfa_core.simulate.sea import Seascape, town
@@ -41,7 +41,7 @@ class Demo:
 
 def _write_scene(folder: Path) -> None:
     crs = CRS.from_epsg(CRS_CODE)
-    georeference = Georeference("affine", SIZE, lambda pixels: reproject(crs, np.column_stack(TRANSFORM * pixels.T)))
+    georeference = Georeference("affine", SIZE, affine_locator(crs, TRANSFORM))
     land = Overlay(world_land, georeference).cells(SIZE[::-1], (1, 1)) == INSIDE
     scene = Seascape(*SIZE, seed=3, mask=land)
     scene.add_ships(SHIPS, (9, 34))

@@ -129,7 +129,7 @@ def _write(result: Evaluation, entries: list[_Entry], dataset: Dataset, chips: l
         plots.plot_precision_recall(
             {e.name: precision_curve(e.matches) for e in entries}, folder / "precision-recall.png"
         )
-        spans = {
+        spans: dict[str, dict[str, Any]] = {
             f"{MEASURES[name]}, with its 95% interval": {
                 model["name"]: 100 * np.insert(model["intervals"][name], 1, model[name]) if model["intervals"] else []
                 for model in result.models
@@ -175,7 +175,7 @@ def evaluate(
     entries = [
         _Entry(name, found, match(found, truths, len(dataset.classes)), card) for name, (found, card) in runs.items()
     ]
-    described = []
+    described: list[dict[str, Any]] = []
     for entry in entries:
         progress("Bootstrapping", len(described), len(entries))
         described.append(_describe(entry, chips, dataset.classes, draws))

@@ -102,7 +102,8 @@ def _chips(
 
 def cut_scenes(source: Source) -> Iterator[Labelled]:
     """Chips from every scene of ``source`` that has a GeoJSON file."""
-    scenes, used = list_scenes([source.root]), {}
+    scenes = list_scenes([source.root])
+    used: dict[Path, Path] = {}
     for path in source.having(".geojson"):
         try:
             record = json.loads(path.read_bytes())

@@ -1,0 +1,192 @@
+"""Every ship in the right place."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from rasterio.control import GroundControlPoint
+from rasterio.rpc import RPC
+from rasterio.transform import Affine
+from rasterio.warp import transform as reproject
+from shapely.geometry import shape
+
+from pfa_core import detect
+from pfa_core.base.errors import SceneError
+from pfa_core.scene.control_points import ControlPoints
+from pfa_core.scene.products import parse_annotation
+from pfa_core.scene.reader import open_scene
+from pfa_core.simulate.ships import SimulatedShip
+from tests.support import FLEET, OPEN_SEA, metres_apart, save, sea
+
+AMPLITUDE = sea().astype("uint16")
+PIXELS = np.array([(ship.x, ship.y) for ship in FLEET])
+
+
+def to_lonlat(crs, transform, pixels):
+    return np.column_stack(reproject(crs, "EPSG:4326", *(transform * np.transpose(pixels))))
+
+
+def control_points(crs, transform, size=(256, 224)):
+    pixels = np.array([(x, y) for x in np.linspace(0, size[0], 4) for y in np.linspace(0, size[1], 3)])
+    places = to_lonlat(crs, transform, pixels)
+    return {
+        "crs": "EPSG:4326",
+        "gcps": [GroundControlPoint(y, x, *p, 0) for (x, y), p in zip(pixels, places, strict=True)],
+    }
+
+
+def centred(crs, lon, lat, matrix, on=PIXELS[0]):
+    (x,), (y,) = reproject("EPSG:4326", crs, [lon], [lat])
+    return crs, Affine.translation(x, y) * matrix * Affine.translation(*-on)
+
+
+NORTH_UP = Affine.scale(10, -10)
+PLACES = {
+    "utm": centred("EPSG:32631", 3, 55, NORTH_UP),
+    "rotated": centred("EPSG:32631", 5, 55, Affine.rotation(104) * NORTH_UP),
+    "mirrored": centred("EPSG:32631", 3, 55, Affine.rotation(-12) * Affine.scale(10)),
+    "degrees": centred("EPSG:4326", -30, 25, Affine.scale(1e-4, -9e-5)),
+    "feet": centred("EPSG:2263", -72.5, 40, Affine.scale(33, -33)),
+    "antimeridian": centred("EPSG:32660", 180, 40, NORTH_UP),
+    "past 180": ("EPSG:4326", Affine(9e-5, 0, 179.99, 0, -9e-5, 5)),
+    "polar": centred("EPSG:3413", 10, 84, NORTH_UP),
+    "pole": centred("EPSG:3413", 0, 90, NORTH_UP, np.array([120, 30])),
+}
+
+
+@pytest.mark.parametrize("by_points", [False, True])
+@pytest.mark.parametrize("place", PLACES)
+def test_ships_are_placed_by_affines_and_control_points_anywhere(tmp_path, place, by_points):
+    crs, transform = PLACES[place]
+    georeferencing = control_points(crs, transform) if by_points else {"crs": crs, "transform": transform}
+    survey = detect(save(tmp_path / "a.tif", AMPLITUDE, georeferencing=georeferencing), tmp_path / "a.geojson")
+    ships = sorted(survey.ships, key=lambda ship: ship.bbox_px)
+    assert metres_apart([(s.lon, s.lat) for s in ships], to_lonlat(crs, transform, PIXELS)).max() < 15
+    collection = json.loads((tmp_path / "a.geojson").read_text())
+    searched = shape(collection["pfa"]["searched"]["geometry"])
+    assert searched.is_valid and searched.area < (10 if place == "pole" else 0.01)
+    for feature, ship in zip(collection["features"], survey.ships, strict=True):
+        hull = shape(feature["geometry"])
+        assert searched.intersects(hull) and hull.distance(shapely.Point(ship.lon, ship.lat)) < 1e-6
+        for part in shapely.get_parts([hull, searched]):
+            assert part.exterior.is_ccw and -180 <= part.bounds[0] <= part.bounds[2] <= 180
+        assert all(part.bounds[2] - part.bounds[0] < 30 for part in shapely.get_parts(hull))
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_pixels_and_positions_are_inverses(tmp_path, place):
+    with open_scene(save(tmp_path / "a.tif", AMPLITUDE, georeferencing=control_points(*PLACES[place]))) as scene:
+        pixels = np.random.default_rng(0).uniform(0, 224, (50, 2))
+        np.testing.assert_allclose(scene.georeference.pixels(scene.georeference.lonlat(pixels)), pixels, atol=0.01)
+
+
+def test_rpcs_place_a_scene(tmp_path):
+    def terms(*first):
+        return [*first, *[0] * (20 - len(first))]
+
+    rpcs = RPC(0, 100, 5, 0.009, terms(1), terms(0, 0, -1), 112, 100, -30, 0.009, terms(1), terms(0, 1), 128, 100)
+    ship = min(detect(save(tmp_path / "a.tif", AMPLITUDE, georeferencing={"rpcs": rpcs})).ships, key=lambda s: s.lon)
+    assert metres_apart((ship.lon, ship.lat), (-30 + (69.5 - 128) * 9e-5, 5 - (59.5 - 112) * 9e-5)) < 15
+
+
+@pytest.mark.parametrize("told", [True, False])
+def test_control_points_on_mountains_are_brought_to_sea_level(told):
+    pixels = np.array([(x, y) for x in np.linspace(0, 25_000, 19) for y in np.linspace(0, 16_000, 10)])
+    heights = np.random.default_rng(0).uniform(200, 2500, len(pixels)) * (pixels[:, 0] < 12_000)
+    incidence = np.interp(pixels[:, 0], (0, 25_000), (30, 46))
+    leaning = pixels + np.outer(heights / np.tan(np.radians(incidence)) / 10, (1, 0))
+    locate = ControlPoints(pixels, to_lonlat(*PLACES["mirrored"], leaning), heights, incidence if told else None)
+    coast = np.column_stack([np.full(20, 11_800), np.linspace(0, 16_000, 20)])
+    assert metres_apart(locate(coast), to_lonlat(*PLACES["mirrored"], coast)).max() < (5 if told else 25)
+
+
+def test_point_and_area_tags_give_one_position(tmp_path):
+    places = []
+    for tag in ("Area", "Point"):
+        with rasterio.open(tmp_path / f"{tag}.tif", "w", "GTiff", 256, 224, 1, dtype="uint16", **OPEN_SEA) as file:
+            file.update_tags(AREA_OR_POINT=tag)
+            file.write(AMPLITUDE, 1)
+        places.append([(ship.lon, ship.lat) for ship in detect(tmp_path / f"{tag}.tif").ships])
+    assert metres_apart(*places).max() < 1
+
+
+@pytest.mark.parametrize("georeferencing", [{}, {"crs": "EPSG:4326"}, {"transform": OPEN_SEA["transform"]}])
+def test_no_georeferencing_gives_pixels_and_no_degrees(tmp_path, georeferencing):
+    path = save(tmp_path / "a.tif", AMPLITUDE, georeferencing=georeferencing)
+    features = detect(path).to_geojson()["features"]
+    assert len(features) == 2
+    for feature in features:
+        assert {feature["geometry"], *(feature["properties"][name] for name in ("lon", "lat", "length_m"))} == {None}
+    assert sorted(ship.length_m for ship in detect(path, spacing=10).ships) == pytest.approx([220, 280], abs=20)
+
+
+@pytest.mark.parametrize("place", ["utm", "rotated", "mirrored"])
+def test_a_hull_keeps_its_length_and_true_axis_at_any_rotation(tmp_path, place):
+    crs, transform = PLACES[place]
+    ships = [
+        SimulatedShip(50 + 90 * (i % 4), 50 + 90 * (i // 4), 24, 4, 15 * i, 24, 0.5, 3 * (i % 2), i) for i in range(12)
+    ]
+    found = detect(save(tmp_path / "a.tif", sea(ships, (384, 288)), crs=crs, transform=transform)).ships
+    assert len(found) == 12
+    for ship in ships:
+        hull = min(found, key=lambda each: np.hypot(*np.mean(each.hull_px, 0) - (ship.x, ship.y)))
+        ahead = ship.x + np.sin(np.radians(ship.angle)), ship.y - np.cos(np.radians(ship.angle))
+        (lon, lat), (lon2, lat2) = to_lonlat(crs, transform, [(ship.x, ship.y), ahead])
+        bearing = np.degrees(np.arctan2((lon2 - lon) * np.cos(np.radians(lat)), lat2 - lat))
+        assert abs((hull.axis_deg - bearing + 90) % 180 - 90) < 4 and 0 <= hull.axis_deg < 180
+        assert (hull.length_m, hull.width_m) == (pytest.approx(240, abs=22), pytest.approx(40, abs=12))
+        assert hull.contrast_db == pytest.approx(24, abs=4) and not hull.hull_doubtful
+
+
+def sentinel1(folder, names, kind="GRD"):
+    pixels = np.array([(x, y) for y in (0, 100, 223) for x in (0, 80, 160, 255)])
+    points = "".join(
+        f"<geolocationGridPoint><line>{y}</line><pixel>{x}</pixel><latitude>{lat}</latitude><longitude>{lon}</longitude>"
+        "<height>0</height><incidenceAngle>35</incidenceAngle></geolocationGridPoint>"
+        for (x, y), (lon, lat) in zip(pixels, to_lonlat(*PLACES["mirrored"], pixels + 0.5), strict=True)
+    )
+    header = f"<adsHeader><productType>{kind}</productType><startTime>2024-05-06T07:08:09.1</startTime></adsHeader>"
+    for part in ("measurement", "annotation"):
+        (folder / part).mkdir(parents=True)
+    for name in names:
+        save(
+            folder / f"measurement/{name}.tiff",
+            AMPLITUDE if "vh" in name else sea([]).astype("uint16"),
+            georeferencing={"crs": "EPSG:4326"},
+        )
+        (folder / f"annotation/{name}.xml").write_text(f"<product>{header}{points}</product>")
+    (folder / "manifest.safe").write_text("<manifest/>")
+    return folder
+
+
+def test_sentinel1_in_every_packaging(tmp_path):
+    safe = sentinel1(tmp_path / "in/S1A_X.SAFE", ["s1a-iw-grd-vv-001", "s1a-iw-grd-vh-002"])
+    zipped = tmp_path / shutil.make_archive(str(tmp_path / "S1A {X}"), "zip", tmp_path / "in")
+    aws = sentinel1(tmp_path / "aws", ["iw-vv", "iw-vh"])
+    for path in (safe, safe / "manifest.safe", zipped, aws, aws / "measurement/iw-vh.tiff"):
+        survey = detect(path)
+        assert (survey.provenance["scene"]["band"], survey.provenance["scene"]["time"]) == (
+            "VH",
+            "2024-05-06T07:08:09Z",
+        )
+        places = [(ship.lon, ship.lat) for ship in sorted(survey.ships, key=lambda ship: ship.bbox_px)]
+        assert metres_apart(places, to_lonlat(*PLACES["mirrored"], PIXELS)).max() < 15
+    assert not detect(zipped, band="VV").ships
+    zipped.write_bytes(zipped.read_bytes()[:50_000])
+    for path, message in ((zipped, "cut short"), (sentinel1(tmp_path / "slc", ["iw1-vv"], "SLC"), "use the GRD")):
+        with pytest.raises(SceneError, match=message):
+            detect(path)
+
+
+@pytest.mark.parametrize("told", [True, False])
+@pytest.mark.parametrize(
+    ("annotation", "name"), [("scenes/*.SAFE/annotation/s1*.xml", "rome"), ("geolocation/*.xml", "ew_79n")]
+)
+def test_real_grids_are_within_25_m_of_the_orbit(real_data, annotation, name, told):
+    grid = parse_annotation(next(real_data.glob(annotation)).read_bytes(), name).grid
+    truth = np.loadtxt(real_data / f"geolocation/{name}_sea.csv", delimiter=",", skiprows=1)
+    locate = ControlPoints(grid[:, :2], grid[:, 2:4], grid[:, 4], grid[:, 5] if told else None)
+    assert np.sqrt(np.mean(metres_apart(locate(truth[:, [1, 0]] + 0.5), truth[:, 2:]) ** 2)) < 25

@@ -1,0 +1,83 @@
+"""Real products, which are not in the repository."""
+
+import cv2
+import numpy as np
+import pytest
+import rasterio
+from rasterio.control import GroundControlPoint
+
+from pfa_core import detect
+from pfa_core.base.errors import SceneError
+from tests.support import metres_apart, save
+
+
+def assert_north_sea(survey, real_data, least=15):
+    truth = np.loadtxt(real_data / "scenes/north_sea_ships.csv", delimiter=",", skiprows=1)[:, 2:]
+    nearest = metres_apart(truth[:, None], [[(ship.lon, ship.lat) for ship in survey.ships]]).min(1)
+    assert (nearest < 150).sum() >= least and len(survey.ships) - (nearest < 150).sum() <= 2
+    assert np.median(nearest) <= 50
+
+
+def test_the_north_sea_crop(real_data):
+    assert_north_sea(detect(real_data / "scenes/north_sea_gcps.tif"), real_data, 16)
+
+
+def bordered(image, fill):
+    rows, columns = np.indices(image.shape)
+    return np.where(columns < 200 - rows / 5, fill, image).astype(image.dtype)
+
+
+def decibels(amplitude):
+    return 20 * np.log10(amplitude / 600)
+
+
+PRODUCERS = {
+    "earth engine": lambda a: (np.stack([bordered(decibels(a), 0), np.full_like(a, 35)]).astype(float), {}),
+    "snap": lambda a: (bordered((a / 600) ** 2, 0), {"blockysize": 1000, "endianness": "big"}),
+    "opera": lambda a: (bordered((a / 600) ** 2, np.nan), {"nodata": np.nan, "tiled": True}),
+    "xview3": lambda a: (bordered(decibels(a), -32768), {}),
+    "pyrosar": lambda a: (bordered(decibels(a), -99), {"nodata": -99}),
+    "umbra": lambda a: (((decibels(a) + 26) * 8).clip(0, 255).astype("uint8"), {}),
+    "capella": lambda a: (bordered(a * 20, 0).astype("uint16"), {"compress": "deflate"}),
+    "iceye": lambda a: (a * 3.7, {}),
+    "slc": lambda a: (
+        (a * np.exp(7j * np.random.default_rng(0).random(a.shape))).astype("complex64"),
+        {"dtype": "complex_int16"},
+    ),
+    "quick look": lambda a: (np.interp(a, np.percentile(a, (2, 98)), (0, 255)).astype("uint8"), {}),
+    "3 m": lambda a: (cv2.resize(a, (3333, 3333)), {}),
+    "30 m": lambda a: (cv2.resize(a, (333, 333), interpolation=cv2.INTER_AREA), {}),
+}
+
+
+@pytest.mark.parametrize("producer", PRODUCERS)
+def test_the_north_sea_crop_in_each_producers_form(real_data, tmp_path, producer):
+    with rasterio.open(real_data / "scenes/north_sea_gcps.tif") as file:
+        (image, profile), (points, crs) = PRODUCERS[producer](file.read(1).astype("float32")), file.gcps
+    zoom = image.shape[-1] / 1000
+    gcps = [GroundControlPoint(p.row * zoom, p.col * zoom, p.x, p.y, p.z) for p in points]
+    assert_north_sea(
+        detect(save(tmp_path / "a.tif", image, georeferencing={"gcps": gcps, "crs": crs}, **profile)), real_data
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "band", "scale", "reason"),
+    [
+        ("*.SAFE", "VV", "amplitude", "fill"),
+        ("coast_slc_complex.tif", "band 1", "complex", None),
+        ("opera_rtc_vv_power.tif", "VV", "power", None),
+        ("pyrosar_db.tif", "band 1", "db", "land"),
+        ("spain_vv_vh_db.tif", "VH", "db", "land"),
+        ("umbra_rotated.tif", "band 1", "8bit", "land"),
+    ],
+)
+def test_products_with_no_ships(real_data, name, band, scale, reason):
+    survey = detect(next((real_data / "scenes").glob(name)))
+    assert (survey.provenance["scene"]["band"], survey.provenance["scene"]["scale"], survey.ships) == (band, scale, [])
+    assert reason in survey.provenance["searched"]["reason"] if reason else survey.provenance["searched"]["share"] == 1
+
+
+def test_a_200_m_product_is_refused(real_data):
+    with pytest.raises(SceneError, match="too coarse"):
+        detect(real_data / "scenes/hatteras_200m_gcps.tif")

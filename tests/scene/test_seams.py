@@ -1,0 +1,134 @@
+"""One whole box a ship, wherever it lies and however many there are."""
+
+import json
+
+import numpy as np
+import pytest
+
+from pfa_core import detect
+from pfa_core.base.boxes import Detections, intersection, iou
+from pfa_core.detectors.decode import decode
+from pfa_core.scene import merge
+from pfa_core.scene.packing import Cutout, pack
+from pfa_core.scene.windows import WINDOW, Rect, View, tile
+from pfa_core.simulate.sea import Seascape
+from pfa_core.simulate.ships import SimulatedShip
+from tests.support import assert_finds, boxes_of, save, sea
+
+BOTH_PATHS = pytest.mark.parametrize("exhaustive", [False, True])
+
+
+def blocks(path, size, boxes):
+    image = np.full(size[::-1], 100, "uint16")
+    for x0, y0, x1, y1 in boxes:
+        image[y0:y1, x0:x1] = 3000
+    return save(path, image, georeferencing={})
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_cores_tile_the_image_and_lie_well_inside_their_windows(seed):
+    size = tuple(np.random.default_rng(seed).integers(1, 2500, 2).tolist())
+    covered = np.zeros(size[::-1], np.uint8)
+    for view in (view for row in tile(size) for view in row):
+        covered[view.core.cells(1)] += 1
+        assert (view.shown.width, view.shown.height) == tuple(min(WINDOW, side) for side in size)
+        assert intersection(np.array(view.core.grown(64, size)), np.array(view.shown)) == np.prod(
+            np.diff(np.reshape(view.core.grown(64, size), (2, 2)), axis=0)
+        )
+    assert (covered == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_packed_cutouts_all_fit_and_never_overlap(seed):
+    shapes = np.random.default_rng(seed).integers(20, 400, (60, 2))
+    view = View(Rect(0, 0, 1, 1), Rect(0, 0, 1, 1))
+    sheets = pack([Cutout(view, np.full(shape, 255, np.uint8), np.empty(0)) for shape in shapes])
+    assert sum((sheet.pixels() == 255).sum() for sheet in sheets) == shapes.prod(1).sum()
+    assert all(max(sheet.pixels().shape) <= WINDOW for sheet in sheets)
+
+
+@BOTH_PATHS
+@pytest.mark.parametrize("length", [12, 100, 200, 400])
+def test_a_ship_slid_across_seams_and_corners_is_one_whole_box(tmp_path, blobs, length, exhaustive):
+    for start in np.random.default_rng(length).integers(490 - length, 660, 14).tolist():
+        box = (
+            (start, start, start + length, start + 10)
+            if start % 2
+            else (start, start, start + length // 4, start + length)
+        )
+        survey = detect(blocks(tmp_path / "a.tif", (1300, 1250), [box]), exhaustive=exhaustive)
+        assert boxes_of(survey).tolist() == [list(box)]
+
+
+@pytest.mark.parametrize(("place", "length"), [(512, 24), (576, 24), (640, 24), (576, 180), (630, 180)])
+def test_the_network_finds_one_whole_ship_on_a_corner(tmp_path, place, length):
+    ship = SimulatedShip(place, place, length, length / 6, 70, roughness=0.5)
+    (box,) = boxes_of(detect(save(tmp_path / "a.tif", sea([ship], (1160, 1160))), land="none"))
+    assert iou(box, np.array(ship.box)) > 0.65
+
+
+@pytest.mark.parametrize("shift", [0, 440])
+def test_two_parallel_diagonal_ships_stay_two(tmp_path, shift):
+    ships = [SimulatedShip(130 + shift + step, 130 - step, 76, 9, 135, seed=step) for step in (0, 14)]
+    assert_finds(detect(save(tmp_path / "a.tif", sea(ships, (1160, 256))), land="none"), ships, within=5)
+    pair = Detections(np.array([(100.0, 100, 160, 160), (114, 86, 174, 146)]), np.array([0.9, 0.8]), np.zeros(2, int))
+    assert len(merge.distinct(pair)) == len(decode(pair.scores[:, None], pair.boxes, 0.3)) == 2
+
+
+def test_confident_boxes_do_not_move_with_the_threshold_or_the_run(tmp_path):
+    scene = Seascape(1100, 700, seed=2)
+    scene.add_ships(14)
+    path = save(tmp_path / "a.tif", scene.render())
+    strict, loose = (detect(path, tmp_path / f"{conf}.geojson", conf=conf, land="none") for conf in (0.35, 0.01))
+    assert len(strict.ships) == 14 and strict.ships == [ship for ship in loose.ships if ship.score >= 0.35]
+    detect(path, tmp_path / "again.geojson", conf=0.35, land="none")
+    assert (tmp_path / "again.geojson").read_bytes() == (tmp_path / "0.35.geojson").read_bytes()
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_no_ship_and_one_ship_are_valid_geojson(tmp_path, count):
+    detect(save(tmp_path / "a.tif", sea([SimulatedShip(99, 99, 20, 4, 0)][:count])), tmp_path / "a.geojson")
+    collection = json.loads((tmp_path / "a.geojson").read_text())
+    assert (collection["type"], len(collection["features"])) == ("FeatureCollection", count)
+    assert collection["pfa"]["searched"]["status"] == "searched" and "crs" not in collection
+
+
+def test_the_network_finds_400_ships_in_one_window(tmp_path):
+    ships = [SimulatedShip(16 + 32 * (i % 20), 16 + 32 * (i // 20), 15, 3, 37 * i, seed=i) for i in range(400)]
+    assert_finds(detect(save(tmp_path / "a.tif", sea(ships, (640, 640))), land="none"), ships)
+
+
+def test_20000_ships_in_a_scene(tmp_path, blobs):
+    boxes = [(x, y, x + 6, y + 2) for x in range(8, 4800, 24) for y in range(8, 2400, 24)]
+    assert boxes_of(detect(blocks(tmp_path / "a.tif", (4800, 2400), boxes))).tolist() == list(map(list, boxes))
+
+
+def test_merging_compares_only_neighbours(monkeypatch):
+    compared = []
+    monkeypatch.setattr(merge, "iou", lambda a, b: compared.append(len(a)) or iou(a, b))
+    for count in (2_000, 20_000):
+        corners = np.repeat(np.column_stack(np.divmod(np.arange(count), 100)) * 30.0, 2, 0)
+        twice = Detections(np.hstack([corners, corners + 12]), np.linspace(0.3, 1, 2 * count), np.zeros(2 * count, int))
+        assert len(merge.distinct(twice)) == count
+    assert compared == [2_000, 20_000]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_merging_ignores_order_and_is_settled_in_one_pass(seed):
+    rng = np.random.default_rng(seed)
+    corners = rng.uniform(0, 200, (150, 2))
+    found = Detections(
+        np.hstack([corners, corners + rng.uniform(5, 40, (150, 2))]), rng.random(150).round(1), np.zeros(150, int)
+    )
+    kept, shuffled = found[merge.distinct(found)], found[rng.permutation(150)]
+    np.testing.assert_array_equal(shuffled[merge.distinct(shuffled)].boxes, kept.boxes)
+    assert len(merge.distinct(kept)) == len(kept) < 150
+
+
+def test_screening_keeps_faint_ships_in_rough_sea_and_skips_the_rest(tmp_path):
+    ships = [SimulatedShip(150 + 400 * i, 200 + 110 * i, 14, 3, 40 * i, contrast_db=13, seed=i) for i in range(3)]
+    path = save(tmp_path / "a.tif", sea(ships, (1150, 640), wind_db=3, swell=0.35))
+    fast, slow = (detect(path, land="none", exhaustive=exhaustive) for exhaustive in (False, True))
+    assert_finds(slow, ships)
+    assert_finds(fast, ships)
+    assert fast.windows < slow.windows / 4

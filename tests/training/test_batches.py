@@ -1,0 +1,70 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+
+import pfa_core
+from pfa_core.base.architecture import Architecture
+from pfa_core.datasets.store import open_dataset
+from pfa_core.network.model import Network
+from pfa_core.simulate.chips import write_chip
+from pfa_core.training.assign import assign
+from pfa_core.training.augment import Painter
+from pfa_core.training.sampling import Sampler
+from pfa_core.training.settings import resolve_settings
+
+
+@pytest.fixture(scope="module")
+def blocks(tmp_path_factory):
+    """Chips that each hold one white block, exactly labelled."""
+    folder, rng = tmp_path_factory.mktemp("blocks"), np.random.default_rng(0)
+    for index in range(8):
+        image, (x, y) = np.full((120 + index, 160), 24, np.uint8), rng.integers(5, 80, 2)
+        image[y : y + 20, x : x + 36] = 255
+        write_chip(folder / "source", "train" if index else "val", f"a{index}", image, np.array([x, y, x + 36, y + 20]))
+    return open_dataset(pfa_core.prepare(folder / "source", folder / "out").dataset)
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_boxes_stay_on_their_ships_through_augmentation(blocks, recipe):
+    chips, checked = blocks.split("train"), 0
+    sampler, painter = (
+        Sampler(chips, resolve_settings({"recipe": recipe, "batch": 8})),
+        Painter(blocks, chips, torch.device("cpu")),
+    )
+    for step in range(6):
+        batch = painter.paint(sampler.plan(step, 160, step % 2 == 0), 160, step)
+        for grey, boxes, labels in zip(*batch, strict=True):
+            for x0, y0, x1, y1 in boxes[labels >= 0].round().int().tolist():
+                if min(x1 - x0, y1 - y0) > 5:
+                    assert cv2.blur(grey[0, y0 + 1 : y1 - 1, x0 + 1 : x1 - 1].numpy(), (3, 3)).min() > 55
+                    checked += 1
+    assert checked > 30
+
+
+def test_streamed_batches_equal_resident_ones(blocks):
+    chips = blocks.split("train")
+    windows = Sampler(chips, resolve_settings({})).plan(0, 96, True)
+    resident, streamed = (
+        Painter(blocks, chips, torch.device("cpu"), budget).paint(windows, 96, 0) for budget in (None, 0)
+    )
+    torch.testing.assert_close(resident, streamed, rtol=0, atol=0)
+
+
+def test_processes_share_out_one_batch(blocks):
+    chips, settings = blocks.split("train"), resolve_settings({"batch": 6})
+    whole = Sampler(chips, settings).plan(3, 96, True)
+    for rank in (0, 1):
+        part = Sampler(chips, settings, rank, 2).plan(3, 96, True)
+        assert [w.objects.tolist() for w in part] == [w.objects.tolist() for w in whole[rank::2]]
+
+
+def test_a_tiny_ship_gets_a_target_and_a_shared_cell_one_owner():
+    cells = Network(Architecture(()))(torch.zeros(2, 1, 64, 64)).cells
+    predicted = torch.cat([cells[:, :2] - 8, cells[:, :2] + 8], 1)[None]
+    boxes = torch.tensor([[[5.0, 5, 8, 8], [28, 28, 44, 44], [30, 29, 50, 47], [0, 0, 0, 0]]])
+    chosen, targets = assign(
+        torch.full((1, len(cells), 1), 0.5), predicted, cells, boxes, torch.tensor([[0, 0, 0, -1]])
+    )
+    assert (targets[0].amax(1) > 0).tolist() == [True, True, True, False]
+    assert len(chosen[targets > 0].unique()) == (targets > 0).sum()
