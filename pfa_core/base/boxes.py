@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+SAME_OBJECT = 0.6  # the IoU above which two boxes are one ship
+
 
 @dataclass(frozen=True)
 class Detections:

@@ -62,8 +62,18 @@ def sea_level(means: Array) -> Array:
     return np.nan_to_num(_lower_quartile(around), nan=np.inf)
 
 
+def whole_image_level(amplitude: Array, stretched: bool) -> Array:
+    """``sea_level`` of an image held whole. In one no larger than a block a ship can touch every cell."""
+    if max(amplitude.shape) <= BLOCK and amplitude.any():
+        return np.array([[np.median(amplitude if stretched else amplitude[amplitude > 0])]], np.float32)
+    return sea_level(cell_means(amplitude, stretched))
+
+
 def to_grey(amplitude: Array, level: Array, stretched: bool, x: int = 0, y: int = 0) -> Array:
     """Scale a piece of an image whose top left pixel is (x, y) under the ``level`` grid. Returns uint8."""
+    top, bottom = max(y // BLOCK - 1, 0), (y + len(amplitude)) // BLOCK + 2
+    left, right = max(x // BLOCK - 1, 0), (x + amplitude.shape[1]) // BLOCK + 2
+    level, x, y = level[top:bottom, left:right], x - left * BLOCK, y - top * BLOCK
     curve = np.log(SEA_GREY / 255) / np.log(level.clip(0.5, 254) / 255) if stretched else SEA_GREY / level
     to_blocks = np.array([[1, 0, x + 0.5 - BLOCK / 2], [0, 1, y + 0.5 - BLOCK / 2]]) / BLOCK
     local = cv2.warpAffine(
@@ -80,4 +90,4 @@ def to_grey(amplitude: Array, level: Array, stretched: bool, x: int = 0, y: int 
 def scale_image(amplitude: Array) -> Array:
     """Scale a whole image, which is taken as already stretched if it is 8-bit."""
     stretched = amplitude.dtype == np.uint8
-    return to_grey(amplitude, sea_level(cell_means(amplitude, stretched)), stretched)
+    return to_grey(amplitude, whole_image_level(amplitude, stretched), stretched)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pfa_core.base.boxes import Detections, clip
+from pfa_core.base.boxes import SAME_OBJECT, Detections, clip
 from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.store import Chip, Dataset
-from pfa_core.detectors.decode import SAME_OBJECT, Detector, decode, pad_to_stride
+from pfa_core.detectors.decode import Detector, decode, pad_to_stride
 from pfa_core.detectors.pytorch import resize
 
 LOWEST_SCORE = 0.001

@@ -4,10 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
-from pfa_core.base.boxes import Array, Detections, iou
+from pfa_core.base.boxes import SAME_OBJECT, Array, Detections, iou
 from pfa_core.base.card import Card
 
-SAME_OBJECT = 0.55
 VOTING_SHARE = 0.5
 
 

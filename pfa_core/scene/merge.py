@@ -3,9 +3,8 @@
 import numpy as np
 import shapely
 
-from pfa_core.base.boxes import Array, Detections, area, intersection, iou
+from pfa_core.base.boxes import SAME_OBJECT, Array, Detections, area, intersection, iou
 
-SAME = 0.55
 INSIDE = 0.75
 SMALLEST_PART = 0.1
 
@@ -28,7 +27,7 @@ def distinct(found: Detections) -> Array:
     better, worse = _touching(boxes)
     smaller, larger = np.sort([area(boxes[better]), area(boxes[worse])], 0)
     part = (intersection(boxes[better], boxes[worse]) > INSIDE * smaller) & (smaller > SMALLEST_PART * larger)
-    same = part | (iou(boxes[better], boxes[worse]) > SAME)
+    same = part | (iou(boxes[better], boxes[worse]) > SAME_OBJECT)
     keep = np.ones(len(boxes), bool)
     for winner, loser in zip(better[same].tolist(), worse[same].tolist(), strict=True):
         keep[loser] &= not keep[winner]

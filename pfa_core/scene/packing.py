@@ -8,6 +8,8 @@ from pfa_core.base.boxes import Array
 from pfa_core.base.card import SEA_GREY
 from pfa_core.scene.windows import WINDOW, View
 
+SMALLEST = 128  # the network's normalisation needs some sea to compare a ship with
+
 
 @dataclass(frozen=True)
 class Cutout:
@@ -25,10 +27,12 @@ class Sheet:
     placed: list[tuple[Cutout, int, int]]
 
     def pixels(self) -> Array:
-        """Sides are multiples of 32. Gaps between cutouts are sea grey; beside a lone one they are fill."""
+        """Sides are multiples of 32. Gaps between cutouts are sea grey; beside a large lone one they are fill."""
         right = max(x + cutout.grey.shape[1] for cutout, x, _ in self.placed)
         bottom = max(y + cutout.grey.shape[0] for cutout, _, y in self.placed)
-        sheet = np.full((bottom + -bottom % 32, right + -right % 32), SEA_GREY * (len(self.placed) > 1), np.uint8)
+        shape = [max(side + -side % 32, SMALLEST) for side in (bottom, right)]
+        alone = len(self.placed) == 1 and min(bottom, right) >= SMALLEST
+        sheet = np.full(shape, 0 if alone else SEA_GREY, np.uint8)
         for cutout, x, y in self.placed:
             sheet[y : y + cutout.grey.shape[0], x : x + cutout.grey.shape[1]] = cutout.grey
         return sheet
@@ -51,4 +55,13 @@ def pack(cutouts: list[Cutout]) -> list[Sheet]:
             filled[number] += height
         sheets[shelf[0]].placed.append((cutout, shelf[2], shelf[1]))
         shelf[2] += width
-    return sheets
+    return [_centred(sheet) for sheet in sheets]
+
+
+def _centred(sheet: Sheet) -> Sheet:
+    """A lone small cutout goes in the middle of the smallest sheet."""
+    if len(sheet.placed) > 1:
+        return sheet
+    cutout = sheet.placed[0][0]
+    y, x = (max(SMALLEST - side, 0) // 2 for side in cutout.grey.shape)
+    return Sheet([(cutout, x, y)])

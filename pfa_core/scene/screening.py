@@ -5,13 +5,13 @@ import numpy as np
 
 from pfa_core.base.boxes import Array
 from pfa_core.base.scaling import BLOCK, cell_means, pad_to_cells
-from pfa_core.scene.windows import MARGIN, Rect, View
+from pfa_core.scene.windows import Rect, View
 
 SPOT = 16
 SPIKE = 2.5
 ALWAYS = 5.0
-CONTEXT = 40
-CROWDED = 0.55
+CONTEXTS = (24, 48)
+CROWDED = 0.7
 
 
 def summarise(amplitude: Array, stretched: bool) -> tuple[Array, Array]:
@@ -40,16 +40,35 @@ def candidates(means: Array, peaks: Array, level: Array, stretched: bool) -> Arr
     )
 
 
+def _extent(spots: Array) -> Rect:
+    x, y = spots.T.tolist()
+    return Rect(min(x), min(y), max(x) + SPOT, max(y) + SPOT)
+
+
+def _context(rect: Rect) -> int:
+    return min(max(rect.width // 2, rect.height // 2, CONTEXTS[0]), CONTEXTS[1])
+
+
+def _cost(rect: Rect) -> int:
+    return (rect.width + 2 * _context(rect)) * (rect.height + 2 * _context(rect))
+
+
+def _cover(spots: Array) -> list[Rect]:
+    """Boxes over spots (n, 2), halved for as long as that saves pixels, as it does along a slanting shore."""
+    whole = _extent(spots)
+    if max(whole.width, whole.height) <= 6 * SPOT:
+        return [whole]
+    along = spots[:, int(whole.height > whole.width)]
+    first = along <= (along.min() + along.max()) / 2
+    parts = _cover(spots[first]) + _cover(spots[~first])
+    return parts if sum(map(_cost, parts)) < 0.85 * _cost(whole) else [whole]
+
+
 def surroundings(window: View, lit: Array, size: tuple[int, int]) -> list[View]:
     """Small views around the ``lit`` spots of a window's core, or the window itself if they would fill much of it."""
-    count, groups = cv2.connectedComponents(cv2.dilate(lit.astype(np.uint8), np.ones((3, 3), np.uint8)))
-    views = []
-    for group in range(1, count):
-        x, y, width, height = (SPOT * value for value in cv2.boundingRect(((groups == group) & lit).astype(np.uint8)))
-        x, y = x + window.core.x0, y + window.core.y0
-        spots = Rect(x, y, x + width, y + height)
-        context = int(np.clip(0.75 * max(width, height), CONTEXT, MARGIN))
-        shown = Rect(*np.clip(spots.grown(context, size), window.shown[:2] * 2, window.shown[2:] * 2).tolist())
-        views.append(View(shown, spots.grown(SPOT // 2, size)))
-    shown_area = sum(view.shown.width * view.shown.height for view in views)
-    return [window] if shown_area > CROWDED * window.shown.width * window.shown.height else views
+    count, groups = cv2.connectedComponents(cv2.dilate(lit.astype(np.uint8), np.ones((2, 2), np.uint8)))
+    spots, group_of = np.argwhere(lit)[:, ::-1] * SPOT + window.core[:2], groups[lit]
+    rects = [rect for group in range(1, count) for rect in _cover(spots[group_of == group])]
+    if sum(map(_cost, rects)) > CROWDED * window.shown.width * window.shown.height:
+        return [window]
+    return [View(rect.grown(_context(rect), size), rect.grown(SPOT, size)) for rect in rects]

@@ -6,11 +6,11 @@ import numpy as np
 
 from pfa_core.base.boxes import Array
 from pfa_core.base.progress import Progress, silent
-from pfa_core.base.scaling import BLOCK, CELL, REACH, cell_means, sea_level, to_grey
+from pfa_core.base.scaling import BLOCK, CELL, REACH, cell_means, sea_level, to_grey, whole_image_level
 from pfa_core.scene.canvas import Canvas
 from pfa_core.scene.packing import Cutout
 from pfa_core.scene.screening import SPOT, candidates, summarise, surroundings
-from pfa_core.scene.windows import STRIDE, Rect, View, tile
+from pfa_core.scene.windows import CHIP, STRIDE, Rect, View, tile
 
 OVERVIEW_SIDE = 4096
 
@@ -59,6 +59,9 @@ class Sweep:
                 self._overview.append(cell_means(amplitude, self._stretched, self.shrink))
 
     def _settle_level(self, shown: Rect) -> None:
+        if max(self.canvas.size) <= CHIP:
+            self._level = whole_image_level(self._gather(0, shown), self._stretched)
+            return
         first, last = max(shown.y0 // BLOCK - 1, 0), (shown.y1 + BLOCK // 2 - 1) // BLOCK + 1
         start, per_block = max(first - REACH, 0), BLOCK // CELL
         level = sea_level(self._cells[start * per_block : (last + REACH) * per_block])
@@ -87,6 +90,7 @@ class Sweep:
     def cutouts(self, exhaustive: bool, progress: Progress = silent) -> Iterator[Cutout]:
         """Every window that holds something to search, or only the surroundings of the candidates in it."""
         rows = tile(self.canvas.size)
+        exhaustive |= max(self.canvas.size) <= CHIP  # screening one window would save nothing worth having
         for done, row in enumerate(rows, 1):
             shown = row[0].shown
             if self.shrink or self.wanted[row[0].core.cells(SPOT)[0]].any():

@@ -10,6 +10,7 @@ from pfa_core.base.boxes import Array, centres, sizes
 WINDOW = 640
 MARGIN = 64
 STRIDE = WINDOW - 2 * MARGIN
+CHIP = 832
 _SLACK = 4
 
 
@@ -71,7 +72,9 @@ def _spans(length: int) -> list[tuple[int, int, int, int]]:
 
 
 def tile(size: tuple[int, int]) -> list[list[View]]:
-    """Rows of overlapping windows over an image of ``size`` (width, height)."""
+    """Rows of overlapping windows over an image of ``size`` (width, height). A chip is one window."""
+    if max(size) <= CHIP:
+        return [[View(Rect(0, 0, *size), Rect(0, 0, *size))]]
     return [
         [View(Rect(x0, y0, x1, y1), Rect(left, top, right, bottom)) for x0, x1, left, right in _spans(size[0])]
         for y0, y1, top, bottom in _spans(size[1])
@@ -79,7 +82,7 @@ def tile(size: tuple[int, int]) -> list[list[View]]:
 
 
 def centred_on(core: Rect, size: tuple[int, int]) -> View:
-    """A whole window, or more if ``core`` needs it, with ``core`` in its middle."""
-    extent = np.minimum(np.clip(np.add((core.width, core.height), 2 * MARGIN), WINDOW, 2 * WINDOW), size)
+    """A view around a piece of a ship, with room for the rest of it: twice the piece again on every side."""
+    extent = np.minimum(np.clip(5 * max(core.width, core.height), 3 * MARGIN, CHIP), size)
     start = np.clip(centres(np.array(core)).astype(int) - extent // 2, 0, size - extent)
     return View(around(np.append(start, start + extent)), core)

@@ -47,7 +47,7 @@ def _sheets(cutouts: Iterable[Cutout]) -> Iterator[Sheet]:
     waiting: list[Cutout] = []
     pixels = 0
     for cutout in cutouts:
-        if cutout.grey.size >= WINDOW**2:
+        if cutout.grey.size >= WINDOW**2 or max(cutout.grey.shape) > WINDOW:
             yield Sheet([(cutout, 0, 0)])
             continue
         waiting.append(cutout)
@@ -116,15 +116,15 @@ def search(
 ) -> tuple[Detections, list[Crop], float]:
     """Each ship once, best first, in canvas pixels; its crop; and how many windows' worth the network saw.
 
-    A ship that runs off the view that owns it gets a second look, in a window centred on it.
+    A ship that runs off the view that owns it gets a second look, in a view centred on it.
     """
     size = sweep.canvas.size
     cutouts = sweep.cutouts(exhaustive, progress)
     findings = _run(_Reader(detector, confidence, size, False), _sheets(cutouts))
     if findings.pieces:
         views = [centred_on(around(box), size) for box in join_pieces(np.array(findings.pieces))]
-        looks = (Sheet([(sweep.second_look(view), 0, 0)]) for view in sorted(views, key=lambda view: view.shown.y0))
-        findings.extend(_run(_Reader(detector, confidence, size, True), looks))
+        looks = (sweep.second_look(view) for view in sorted(views, key=lambda view: view.shown.y0))
+        findings.extend(_run(_Reader(detector, confidence, size, True), _sheets(looks)))
     found = Detections.join(findings.parts)
     kept = distinct(found)
     return found[kept], [findings.crops[index] for index in kept], findings.shown / WINDOW**2

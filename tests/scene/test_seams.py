@@ -27,7 +27,7 @@ def blocks(path, size, boxes):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_cores_tile_the_image_and_lie_well_inside_their_windows(seed):
-    size = tuple(np.random.default_rng(seed).integers(1, 2500, 2).tolist())
+    size = tuple(np.random.default_rng(seed).integers((1, 900), 2500).tolist())
     covered = np.zeros(size[::-1], np.uint8)
     for view in (view for row in tile(size) for view in row):
         covered[view.core.cells(1)] += 1

@@ -48,9 +48,8 @@ def test_a_nan_never_overwrites_a_good_checkpoint(dataset, tmp_path, monkeypatch
 
 
 def test_the_network_learns(dataset, tmp_path):
-    pfa_core.train(dataset, tmp_path, epochs=20, modules="none", **TINY)
-    losses = [sum(map(float, row.split(",")[1:4])) for row in (tmp_path / "history.csv").read_text().splitlines()[1:]]
-    assert sum(losses[-4:]) < 0.85 * sum(losses[:4])
+    run = pfa_core.train(dataset, tmp_path, epochs=30, modules="none", **TINY)
+    assert pfa_core.evaluate(dataset, run.weights, split="train", draws=1).models[0]["ap50"] > 0.1
 
 
 def test_a_run_keeps_its_record_and_is_never_overwritten(dataset, run):
