@@ -96,9 +96,7 @@ def axis(data, work, detect):
                 hull = np.array(survey.ships[overlaps.argmax()].hull_px)
                 true = max(corners[1] - corners[0], corners[2] - corners[1], key=np.linalg.norm)
                 errors.append(abs((np.degrees(np.arctan2(*true) - np.arctan2(*(hull[1] - hull[2]))) + 90) % 180 - 90))
-    print(
-        f"{len(errors)} of {total} ships: median {np.median(errors):.1f}, 90% within {np.percentile(errors, 90):.1f} degrees"
-    )
+    print(f"{len(errors)} of {total} ships: median {np.median(errors):.1f} degrees off")
 
 
 def false_alarms(data, work, detect):
@@ -140,8 +138,10 @@ def compare(name, images, truths, work, detect):
     fast, every = (detect(save(work / "mosaic.tif", scene), exhaustive=exhaustive) for exhaustive in (False, True))
     hits = [np.array([shared([box], boxes_of(survey)) for box in truth], bool) for survey in (fast, every)]
     print(
-        f"{name}: of {len(truth)} ships, default {hits[0].sum()} and exhaustive {hits[1].sum()}, both {(hits[0] & hits[1]).sum()}; "
-        f"others {len(fast.ships) - hits[0].sum()} and {len(every.ships) - hits[1].sum()}; windows {fast.windows} and {every.windows}"
+        f"{name}: of {len(truth)} ships, default {hits[0].sum()} and exhaustive {hits[1].sum()}, "
+        f"both {(hits[0] & hits[1]).sum()}; "
+        f"others {len(fast.ships) - hits[0].sum()} and {len(every.ships) - hits[1].sum()}; "
+        f"windows {fast.windows} and {every.windows}"
     )
 
 

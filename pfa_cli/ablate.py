@@ -36,4 +36,4 @@ def ablate(
         return console.print_json(result.to_dict())
     for table in (result.table(), result.effects_table()):
         console.print_table(table.header, table.rows)
-    console.out.print(f"Scored on the {result.split} split. Markdown, CSV, LaTeX and a plot are in {result.folder}")
+    console.say(f"Scored on the {result.split} split. Markdown, CSV, LaTeX and a plot are in {result.folder}")

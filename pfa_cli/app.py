@@ -22,6 +22,7 @@ app = typer.Typer(
     help="Find ships in SAR satellite images with YOLO-PFA, and train and study the network.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # plain help appears in half the time
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -31,7 +32,7 @@ for command in (detect, prepare, train, evaluate, ablate, export, info, demo):
 
 def _version(wanted: bool) -> None:
     if wanted:
-        console.out.print(f"pfa {pfa_core.__version__}")
+        console.say(f"pfa {pfa_core.__version__}")
         raise typer.Exit
 
 
@@ -43,8 +44,9 @@ def _options(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="pfa")
     except (PfaError, OSError, MemoryError) as error:
-        console.err.print(f"Error: {' '.join(str(error).split()) or 'out of memory.'}", style="red")
+        console.say(f"Error: {' '.join(str(error).split()) or 'out of memory.'}", style="red", stderr=True)
         sys.exit(1)

@@ -4,13 +4,16 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console
 
 from pfa_core.base.progress import Progress
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON, on standard output.")]
 Data = Annotated[Path | None, typer.Option(help="The prepared data set.", show_default="dataset")]
@@ -23,9 +26,17 @@ Size = Annotated[int | None, typer.Option(help="Window side in pixels.", show_de
 Batch = Annotated[int | None, typer.Option(help="Windows a step, over all processes.", show_default="the recipe's")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings; options override it.")]
 
-# Markup is off, so that brackets in a user's file name stay text.
-out = Console(markup=False, highlight=False, soft_wrap=True, emoji=False)
-err = Console(markup=False, highlight=False, soft_wrap=True, emoji=False, stderr=True)
+
+@cache
+def _console(stderr: bool = False, width: int | None = None) -> "Console":
+    """Markup is off, so that brackets in a user's file name stay text."""
+    from rich.console import Console
+
+    return Console(markup=False, highlight=False, emoji=False, stderr=stderr, width=width)
+
+
+def say(text: str, style: str | None = None, *, stderr: bool = False) -> None:
+    _console(stderr).print(text, style=style, soft_wrap=True)
 
 
 @contextmanager
@@ -33,13 +44,14 @@ def progress_bars() -> Iterator[Progress]:
     """Bars on a terminal. In a log, a line for each tenth of any task that has run for some seconds."""
     from rich import progress as rich
 
+    err = _console(stderr=True)
     columns = rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TaskProgressColumn()
     times = rich.TimeElapsedColumn(), rich.TimeRemainingColumn()
     bars = rich.Progress(*columns, *times, console=err, transient=True, disable=not err.is_terminal)
     tasks: dict[str, rich.Task] = {}
 
     def report(name: str, done: float, total: float) -> None:
-        if name not in tasks:
+        if name not in tasks or done < tasks[name].completed:
             bars.add_task(name, total=total)
             tasks[name] = bars.tasks[-1]
         task = tasks[name]
@@ -69,10 +81,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         column.justify = "right"
     for row in rows:
         table.add_row(*map(str, row))
-    Console(markup=False, highlight=False, emoji=False, width=400).print(table)
+    _console(width=400).print(table)
 
 
-def print_facts(facts: dict[str, Any], console: Console = out) -> None:
+def print_facts(facts: dict[str, Any], stderr: bool = False) -> None:
     width = max(map(len, facts))
     for name, value in facts.items():
-        console.print(f"{name:<{width}}  {value}")
+        say(f"{name:<{width}}  {value}", stderr=stderr)

@@ -1,5 +1,6 @@
 """``pfa detect``."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +10,6 @@ import pfa_core
 from pfa_cli import console
 from pfa_core.base.errors import SettingsError
 from pfa_core.base.files import unused
-
-_READING, _MANY = "Reading the scene", "Many scenes"
 
 
 def _one(scene: Path, outputs: list[Path], as_json: bool, settings: dict[str, Any]) -> None:
@@ -23,11 +22,11 @@ def _one(scene: Path, outputs: list[Path], as_json: bool, settings: dict[str, An
         survey = pfa_core.detect(scene, outputs, progress=progress, **settings)
     facts = summarise(survey)
     if survey.provenance["searched"]["reason"]:
-        console.err.print(f"{scene}: {facts.pop('Searched')}.", style="bold red")
+        console.say(f"{scene}: {facts.pop('Searched')}.", style="bold red", stderr=True)
     if as_json:
         return console.print_json(survey.to_dict())
     facts |= {"Ships": f"{len(survey.ships)}, in {survey.seconds:.1f} s", "Wrote": ", ".join(survey.outputs)}
-    console.print_facts(facts, console.err if STDOUT in outputs else console.out)
+    console.print_facts(facts, stderr=STDOUT in outputs)
 
 
 def _many(scenes: list[Path], folder: Path, as_json: bool, settings: dict[str, Any]) -> None:
@@ -38,10 +37,10 @@ def _many(scenes: list[Path], folder: Path, as_json: bool, settings: dict[str, A
     else:
         rows = [(Path(each.scene).name, each.status, "" if each.count is None else each.count) for each in batch.scenes]
         console.print_table(("Scene", "Status", "Ships"), rows)
-        console.out.print(f"Results are in {folder}")
+        console.say(f"Results are in {folder}")
     for outcome in (outcome for outcome in batch.scenes if outcome.note):
         lead = "Error" if outcome.status == "failed" else Path(outcome.scene).name
-        console.err.print(f"{lead}: {outcome.note}", style="red")
+        console.say(f"{lead}: {outcome.note}", style="red", stderr=True)
     raise typer.Exit(1 if batch.failed else 0)
 
 
@@ -66,21 +65,16 @@ def detect(
     aoi: Annotated[str | None, typer.Option(help="Search only in west,south,east,north or a file's polygons.")] = None,
     exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Run every window, with no screening.")] = False,
     device: Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")] = "cpu",
-    band: Annotated[str | None, typer.Option(help="A name such as VV, or a number.", rich_help_panel=_READING)] = None,
-    scale: Annotated[
-        str | None, typer.Option(help="amplitude, power, db, complex or 8bit.", rich_help_panel=_READING)
-    ] = None,
-    spacing: Annotated[
-        float | None, typer.Option(help="Metres a pixel, if there is no georeferencing.", rich_help_panel=_READING)
-    ] = None,
-    formats: Annotated[
-        str, typer.Option("--format", help="More files for each scene, such as gpkg,html.", rich_help_panel=_MANY)
-    ] = "",
-    workers: Annotated[int | None, typer.Option(min=1, help="Processes to use.", rich_help_panel=_MANY)] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.", rich_help_panel=_MANY)] = None,
+    band: Annotated[str | None, typer.Option(help="A name such as VV, or a number.")] = None,
+    scale: Annotated[str | None, typer.Option(help="amplitude, power, db, complex or 8bit.")] = None,
+    spacing: Annotated[float | None, typer.Option(help="Metres a pixel, if there is no georeferencing.")] = None,
+    formats: Annotated[str, typer.Option("--format", help="More files for each scene, such as gpkg,html.")] = "",
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes to use.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
     as_json: console.Json = False,
 ) -> None:
     """Find the ships in SAR scenes, as they are delivered."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the network's cores
     from pfa_core.outputs.formats import STDOUT, WRITERS
     from pfa_core.scene.products import is_folder_of_scenes
 

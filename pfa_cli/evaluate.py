@@ -36,6 +36,4 @@ def evaluate(
         return console.print_json(result.to_dict())
     for table in (result.comparison(), result.breakdown()):
         console.print_table(table.header, table.rows)
-    console.out.print(
-        f"{result.images} {split} images; brackets hold 95% intervals. Tables and figures are in {folder}"
-    )
+    console.say(f"{result.images} {split} images; brackets hold 95% intervals. Tables and figures are in {folder}")

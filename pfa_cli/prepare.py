@@ -45,4 +45,4 @@ def prepare(
     )
     for problem, places in result.problems.items():
         more = ", ..." if len(places) > 3 else ""
-        console.out.print(f"{len(places)} x {problem}: {', '.join(places[:3])}{more}", style="yellow")
+        console.say(f"{len(places)} x {problem}: {', '.join(places[:3])}{more}", style="yellow")

@@ -95,8 +95,11 @@ def precision_curve(matches: Sequence[Matches]) -> Array:
     return np.mean([_envelope(p[0], r[0]) for p, r in curves], 0) if curves else np.zeros_like(RECALLS)
 
 
-def score(matches: Sequence[Matches], weights: Array | None = None) -> Scores:
-    """``weights`` says how often each image counts: 0 or 1 for a subset, any whole number for a bootstrap draw."""
+def score(matches: Sequence[Matches], weights: Array | None = None, beta: float = 1) -> Scores:
+    """``weights`` says how often each image counts: 0 or 1 for a subset, any whole number for a bootstrap draw.
+
+    The threshold is the one with the best F-``beta``.
+    """
     weights = np.ones(len(matches[0].ships), int) if weights is None else weights
     present = [each for each in matches if each.ships @ weights]
     if not present:
@@ -109,10 +112,15 @@ def score(matches: Sequence[Matches], weights: Array | None = None) -> Scores:
         kept = (-each.scores).searchsorted(-cuts, "right")
         at_cuts.append([np.append(0, precision[0])[kept], np.append(0, recall[0])[kept]])
     precision, recall = np.mean(at_cuts, 0)
-    best = (precision * recall / np.maximum(precision + recall, 1e-12)).argmax()
+    best = (precision * recall / np.maximum(beta**2 * precision + recall, 1e-12)).argmax()
     ships = int(sum(each.ships @ weights for each in present))
     ap = np.mean(averages, 0)
     return Scores(ships, float(precision[best]), float(recall[best]), float(ap[0]), float(ap.mean()), float(cuts[best]))
+
+
+def working_threshold(matches: Sequence[Matches]) -> float:
+    """The threshold for ``detect``: the best F2, as a missed ship costs more than a false one, kept in a sane range."""
+    return round(float(np.clip(score(matches, beta=2).threshold or 0.4, 0.25, 0.6)), 2)
 
 
 def bootstrap(matches: Sequence[Matches], images: Array, draws: int = 500) -> dict[str, list[float]]:

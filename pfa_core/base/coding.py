@@ -68,7 +68,9 @@ def _shape_of_speckle(tiles: Array) -> tuple[float, float]:
     spread = centred.std(1)
     deviations = spread / np.maximum(abs(tiles.mean(1)), 1e-30)
     calm = deviations <= 1.25 * np.quantile(deviations, 0.2)
-    return float(np.median((centred[calm] ** 3).mean(1) / spread[calm] ** 3)), float(np.median(deviations[calm]))
+    return float(np.median((centred * centred * centred).mean(1)[calm] / spread[calm] ** 3)), float(
+        np.median(deviations[calm])
+    )
 
 
 def _guess_scale(tiles: Array, fills: tuple[float, ...]) -> str:
@@ -106,3 +108,9 @@ def guess_coding(tiles: Array, nodata: float | None = None, scale: str | None = 
     sample = lively(tiles, fills) if scale == "db" else ()
     hundredths = len(sample) and np.median(sample) < -200
     return Coding(scale, fills, 0.01 if hundredths else 1.0)
+
+
+def is_one_phase(tiles: Array, coding: Coding) -> bool:
+    """Whether values that were taken for dB swing about zero further than any dB image does."""
+    sample = lively(tiles, coding.fills) * coding.step
+    return coding.scale == "db" and len(sample) > 0 and bool(np.median(sample.std(1)) > 12)

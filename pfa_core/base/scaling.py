@@ -15,6 +15,7 @@ from pfa_core.base.card import SEA_GREY
 CELL = 32
 BLOCK = 4 * CELL
 REACH = 2  # blocks on each side that a block's sea level draws on
+DEEPEST = 3.5
 GAMMAS = (0.6, 2.5)
 
 
@@ -49,24 +50,26 @@ def _lower_quartile(values: Array) -> Array:
     return np.take_along_axis(ordered, rank, -1)[..., 0]
 
 
-def sea_level(means: Array) -> Array:
+def sea_level(means: Array, stretched: bool) -> Array:
     """The sea's amplitude in each 128 px block, from cell means: the dark end of the 640 px around it.
 
-    Ships and land are brighter than the sea, so they do not raise it.
+    Ships and land are brighter than the sea, so they do not raise it. In raw amplitude nothing bounds the gain,
+    so a slick or a noisy border may not lower it by more than ``DEEPEST`` times below the block's own darkest part.
     """
     padded = np.pad(
         np.where(means > 0, means, np.nan), [(0, -size % 4) for size in means.shape], constant_values=np.nan
     )
     blocks = _lower_quartile(sliding_window_view(padded, (4, 4))[::4, ::4])
     around = sliding_window_view(np.pad(blocks, REACH, constant_values=np.nan), (2 * REACH + 1,) * 2)
-    return np.nan_to_num(_lower_quartile(around), nan=np.inf)
+    level = _lower_quartile(around)
+    return np.nan_to_num(level if stretched else np.fmax(level, blocks / DEEPEST), nan=np.inf)
 
 
 def whole_image_level(amplitude: Array, stretched: bool) -> Array:
     """``sea_level`` of an image held whole. In one no larger than a block a ship can touch every cell."""
     if max(amplitude.shape) <= BLOCK and amplitude.any():
         return np.array([[np.median(amplitude if stretched else amplitude[amplitude > 0])]], np.float32)
-    return sea_level(cell_means(amplitude, stretched))
+    return sea_level(cell_means(amplitude, stretched), stretched)
 
 
 def to_grey(amplitude: Array, level: Array, stretched: bool, x: int = 0, y: int = 0) -> Array:

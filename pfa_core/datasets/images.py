@@ -42,7 +42,9 @@ def _checked_objects(source: Source, sample: Sample, width: int, height: int) ->
         inside = clip(box, (0, 0, width, height))
         key = name.strip().lower(), tuple(inside)
         problem = None
-        if not np.isfinite(box).all() or sizes(box).min() <= 0:
+        if not np.isfinite(box).all():
+            problem = "unreadable box (left out)"
+        elif sizes(box).min() <= 0:
             problem = "box of no area (left out)"
         elif sizes(inside).min() <= 0:
             problem = "box outside the image (left out)"

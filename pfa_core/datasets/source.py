@@ -1,5 +1,6 @@
 """What the label readers share: the files of a source, the samples they yield and the problems they find."""
 
+import math
 import os
 import re
 from collections import defaultdict
@@ -20,6 +21,7 @@ _SPLIT_WORDS = {
 }
 
 Box = tuple[float, float, float, float]
+UNREADABLE: Box = (math.nan,) * 4
 
 
 @dataclass

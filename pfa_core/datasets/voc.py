@@ -3,7 +3,7 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pfa_core.datasets.source import Box, Sample, Source
+from pfa_core.datasets.source import UNREADABLE, Box, Sample, Source
 
 
 def _numbers(element: ElementTree.Element | None, *tags: str) -> tuple[float, ...]:
@@ -13,7 +13,10 @@ def _numbers(element: ElementTree.Element | None, *tags: str) -> tuple[float, ..
 
 
 def _box(item: ElementTree.Element) -> Box:
-    x0, y0, x1, y1 = _numbers(item.find("bndbox"), "xmin", "ymin", "xmax", "ymax")
+    try:
+        x0, y0, x1, y1 = _numbers(item.find("bndbox"), "xmin", "ymin", "xmax", "ymax")
+    except ValueError:
+        return UNREADABLE
     return x0, y0, x1, y1
 
 
@@ -37,11 +40,7 @@ def _read(source: Source, path: Path) -> Sample | None:
         sample.stated_size = width, height
     except ValueError:
         sample.stated_size = 0, 0
-    for number, item in enumerate(root.iter("object"), 1):
-        try:
-            sample.objects.append((item.findtext("name") or "ship", _box(item)))
-        except ValueError:
-            source.report("unreadable box (left out)", path, f"object {number}")
+    sample.objects = [(item.findtext("name") or "ship", _box(item)) for item in root.iter("object")]
     return sample
 
 

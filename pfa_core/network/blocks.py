@@ -54,14 +54,15 @@ class PfaUnit(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        self.half_width, self.quarter_width = width // 2, width // 4
         self.near = Conv(width, width, 3)
         self.middle = Conv(width // 2, width // 2, 5, groups=width // 2)
         self.far = Conv(width // 4, width // 4, 7, groups=width // 4)
         self.mix = Conv(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        onward, half = self.near(x).chunk(2, 1)
-        onward, quarter = self.middle(onward).chunk(2, 1)
+        onward, half = self.near(x).split([self.half_width] * 2, 1)
+        onward, quarter = self.middle(onward).split([self.quarter_width] * 2, 1)
         return x + self.mix(torch.cat([self.far(onward), quarter, half], 1))
 
 
@@ -70,14 +71,14 @@ class Stage(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, unit: Unit, *, units: int = 1, hidden: int | None = None) -> None:
         super().__init__()
-        hidden = hidden or outputs // 2
+        self.hidden = hidden = hidden or outputs // 2
         self.enter = Conv(inputs, 2 * hidden)
         self.units = nn.ModuleList(unit(hidden) for _ in range(units))
         self.mix = Conv((2 + units) * hidden, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         seen = [self.enter(x)]
-        x = seen[0].chunk(2, 1)[1]
+        x = seen[0][:, self.hidden :]
         for unit in self.units:
             x = unit(x)
             seen.append(x)
@@ -124,7 +125,7 @@ class PartialAttention(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        half = width // 2
+        self.half_width = half = width // 2
         self.enter = Conv(width, width)
         self.attend = nn.Sequential(
             Residual(Attention(half)), Residual(Conv(half, width), Conv(width, half, activate=False))
@@ -132,5 +133,5 @@ class PartialAttention(nn.Module):
         self.mix = Conv(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        kept, attended = self.enter(x).chunk(2, 1)
+        kept, attended = self.enter(x).split([self.half_width] * 2, 1)
         return self.mix(torch.cat([kept, self.attend(attended)], 1))

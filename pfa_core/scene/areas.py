@@ -12,7 +12,8 @@ from pfa_core.scene.georeference import Georeference
 Polygons = Callable[[tuple[float, float, float, float]], Array]
 """Gives the polygons inside west, south, east, north."""
 
-MARGINS_M = (2e3, 20e3, 80e3, 300e3, 1000e3, 3000e3)
+MARGINS_M = (8e3, 50e3, 200e3, 500e3, 1200e3, 3000e3)
+_OUTWARDS = np.array([-1, -1, 1, 1])
 _LATTICE = 32
 INSIDE, EDGE = 1, 2
 
@@ -24,14 +25,14 @@ class Overlay:
         self._polygons, self._georeference, self._plane = polygons, georeference, georeference.plane
         steps = np.linspace(0, 1, 9)
         outline = self._project(np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * georeference.size)
-        self._box = np.concatenate([outline.min(0), outline.max(0)])
-        self._near = self._load(self._box, MARGINS_M[0])
+        self._box = _around(outline)
+        self._near = self._load(self._box + MARGINS_M[0] * _OUTWARDS)
 
     def _project(self, pixels: Array) -> Array:
         return self._plane.project(self._georeference.lonlat(pixels))
 
-    def _load(self, box: Array, margin: float) -> shapely.MultiPolygon:
-        parts = np.concatenate([self._polygons(b) for b in self._plane.bounds(box + margin * np.array([-1, -1, 1, 1]))])
+    def _load(self, box: Array) -> shapely.MultiPolygon:
+        parts = np.concatenate([self._polygons(bounds) for bounds in self._plane.bounds(box)])
         area = shapely.multipolygons(parts) if len(parts) else shapely.MultiPolygon()
         return shapely.transform(shapely.segmentize(area, 0.02), self._plane.project)
 
@@ -68,17 +69,26 @@ class Overlay:
     def distances(self, pixels: Array) -> Array:
         """Metres from each point (n, 2) to the outline: negative inside, and infinite if none is within 3,000 km."""
         places, inside = self._project(pixels), self.contains(pixels)
-        found, pending = np.full(len(places), np.inf), np.arange(len(places))
-        for margin in MARGINS_M:
-            if not len(pending):
-                break
-            box = self._box if margin == MARGINS_M[0] else np.append(places[pending].min(0), places[pending].max(0))
-            area = self._near if margin == MARGINS_M[0] else self._load(box, margin)
-            if area.is_empty:
-                continue
-            outline = area.boundary
-            shapely.prepare(outline)
-            found[pending] = shapely.length(shapely.shortest_line(outline, shapely.points(places[pending])))
-            seen = margin + np.minimum(places[pending] - box[:2], box[2:] - places[pending]).min(1)
-            pending = pending[(found[pending] > seen) & ~inside[pending]]
+        found, seen = _distances(self._near, places), self._box + MARGINS_M[0] * _OUTWARDS
+        for margin in MARGINS_M[1:]:
+            # Look further out only as far as something nearer than what was found could lie.
+            reach = np.tile(places, 2) + (np.minimum(found, margin) * ~inside)[:, None] * _OUTWARDS
+            x0, y0, x1, y1 = wider = _around(np.vstack([reach, seen]).reshape(-1, 2))
+            pending = ((reach - seen) * _OUTWARDS > 0).any(1)
+            sides = (x0, y0, seen[0], y1), (seen[2], y0, x1, y1), (x0, y0, x1, seen[1]), (x0, seen[3], x1, y1)
+            for side in (np.array(side) for side in sides if side[0] < side[2] and side[1] < side[3]):
+                found[pending] = np.minimum(found[pending], _distances(self._load(side), places[pending]))
+            seen = wider
         return np.where(inside, -found, found)
+
+
+def _around(points: Array) -> Array:
+    return np.concatenate([points.min(0), points.max(0)])
+
+
+def _distances(area: shapely.MultiPolygon, places: Array) -> Array:
+    if area.is_empty or not len(places):
+        return np.full(len(places), np.inf)
+    outline = area.boundary
+    shapely.prepare(outline)
+    return shapely.length(shapely.shortest_line(outline, shapely.points(places)))

@@ -9,10 +9,11 @@ from pfa_core.base.boxes import Array
 from pfa_core.base.errors import SceneError
 from pfa_core.scene.reader import Scene
 
-WORKING_M = (4.0, 15.0)
+WORKING_M = (2.5, 15.0)
 COARSEST_M = 60.0
 FINEST_M = 0.02
-_READ_PIXELS = 2**24
+_READ_PIXELS = 2**23
+_CHUNK = 8192  # OpenCV warps images of at most 32,767 px a side
 
 
 @dataclass(frozen=True)
@@ -46,16 +47,22 @@ class Canvas:
             source = cv2.copyMakeBorder(source, 0, below, 0, right, cv2.BORDER_REFLECT)
             source = cv2.resize(source, tuple(source.shape[::-1] // box), interpolation=cv2.INTER_AREA)
         start = ((np.array([x0, y0]) + 0.5) * step - first) / box - 0.5
-        for axis, count in ((1, x1 - x0), (0, y1 - y0)):
-            source = _interpolate(source, axis, start[1 - axis] + np.arange(count) * (step / box)[1 - axis])
-        return source.round().astype(np.uint8) if self.scene.coding.stretched else source
+        resampled = np.hstack(
+            [
+                _interpolate(source, start, step / box, left, min(left + _CHUNK, x1 - x0), y1 - y0)
+                for left in range(0, x1 - x0, _CHUNK)
+            ]
+        )
+        return resampled.round().astype(np.uint8) if self.scene.coding.stretched else resampled
 
 
-def _interpolate(image: Array, axis: int, places: Array) -> Array:
-    places = places.clip(0, image.shape[axis] - 1)
-    before = places.astype(int)
-    share = np.expand_dims(places - before, 1 - axis).astype(np.float32)
-    return image.take(before, axis) * (1 - share) + image.take(before + 1, axis, mode="clip") * share
+def _interpolate(image: Array, start: Array, step: Array, left: int, right: int, rows: int) -> Array:
+    """Columns ``left`` to ``right`` of the grid that begins at ``start`` in the image and goes on by ``step``."""
+    x = start[0] + left * step[0]
+    first = int(np.clip(x, 0, image.shape[1] - 1))
+    matrix = np.array([[step[0], 0, x - first], [0, step[1], start[1]]])
+    part, flags = image[:, first : first + 2 * _CHUNK], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(part, matrix, (right - left, rows), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def make_canvas(scene: Scene, spacing_m: float | None = None) -> Canvas:

@@ -47,11 +47,11 @@ class Plane:
 
     def bounds(self, box: Array) -> list[tuple[float, float, float, float]]:
         """One or two boxes of longitude and latitude that cover a box on the plane, and a little more."""
-        ring = shapely.get_coordinates(shapely.segmentize(shapely.box(*box).exterior, (box[2] - box[0]) / 16))
+        ring = shapely.get_coordinates(shapely.segmentize(shapely.box(*box).exterior, (box[2:] - box[:2]).max() / 32))
         angle = np.maximum(np.hypot(*ring.T), 1e-6)[:, None] / RADIUS
         offset = np.hstack([ring * np.sin(angle) / angle, RADIUS * (np.cos(angle) - 1)])
         lon, lat = to_degrees(self._origin + offset @ self._axes).T
-        lon, slack = np.unwrap(lon, period=360), 0.02 * np.ptp(lat) + 1e-4
+        lon, slack = np.unwrap(lon, period=360), 0.002 * np.ptp(lat) + 1e-3
         south, north = max(lat.min() - slack, -90), min(lat.max() + slack, 90)
         if abs(lon[-1] - lon[0]) > 180:
             return [(-180, south, 180, 90) if self._origin[2] > 0 else (-180, -90, 180, north)]
@@ -74,5 +74,7 @@ def ring_to_area(lonlat: Array) -> BaseGeometry:
 
 def polygons_of(geometries: object) -> Array:
     """Every non-empty polygon inside any geometries."""
-    parts = shapely.get_parts(shapely.get_parts(geometries))
+    parts = np.array(geometries, object, ndmin=1)
+    while (several := shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():
+        parts = np.concatenate([parts[~several], shapely.get_parts(parts[several])])
     return parts[(shapely.get_type_id(parts) == shapely.GeometryType.POLYGON) & ~shapely.is_empty(parts)]

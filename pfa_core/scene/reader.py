@@ -14,7 +14,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from pfa_core.base.boxes import Array
-from pfa_core.base.coding import SCALES, Coding, guess_coding
+from pfa_core.base.coding import SCALES, Coding, guess_coding, is_one_phase
 from pfa_core.base.errors import SceneError, SettingsError
 from pfa_core.scene.bands import band_names, choose_band, pick_by_name, sample_band
 from pfa_core.scene.gdal import open_raster, read_band
@@ -114,6 +114,8 @@ def open_scene(path: str | Path, band: str | int | None = None, scale: str | Non
             coding = Coding(scale or "amplitude")
         else:
             coding = guess_coding(sample(index), nodata, scale)
+            if scale is None and is_one_phase(sample(index), coding):
+                raise SceneError(f"Band {index} of {name} is only the I or Q part of a complex image: save its modulus.")
         label = band_names(dataset)[index - 1] or (raster.name if dataset.count == 1 else "") or f"band {index}"
         time = _acquisition_time(annotation.start if annotation else None, dataset.tags(), path.name)
         yield Scene(path, dataset, index, label, coding, find_georeference(dataset, annotation, name), time, palette)

@@ -64,7 +64,7 @@ class Sweep:
             return
         first, last = max(shown.y0 // BLOCK - 1, 0), (shown.y1 + BLOCK // 2 - 1) // BLOCK + 1
         start, per_block = max(first - REACH, 0), BLOCK // CELL
-        level = sea_level(self._cells[start * per_block : (last + REACH) * per_block])
+        level = sea_level(self._cells[start * per_block : (last + REACH) * per_block], self._stretched)
         self._level[first:last] = level[first - start : last - start]
 
     def _gather(self, part: int, rect: Rect, side: int = 1) -> Array:

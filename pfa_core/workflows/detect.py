@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -129,8 +130,11 @@ def survey_scene(
         canvas = make_canvas(scene, settings.spacing)
         check_outputs(outputs, [path, *settings.files])
         land, aoi = settings.polygons(scene.georeference is not None)
-        detector, model = load_detector(settings, lanes)
-        asked, coverage = request(path, settings, detector), Coverage(canvas, land, aoi)
+        with ThreadPoolExecutor(1) as aside:
+            loading = aside.submit(load_detector, settings, lanes)
+            coverage = Coverage(canvas, land, aoi)
+        detector, model = loading.result()
+        asked = request(path, settings, detector)
         sweep = Sweep(canvas, coverage.wanted, needs_pictures(outputs))
         found, crops, windows = search(sweep, detector, asked["conf"], settings.exhaustive, progress)
         keep, shore = coverage.admits(found.moved(zoom=canvas.step).boxes)

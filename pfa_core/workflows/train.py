@@ -19,7 +19,7 @@ from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.store import Dataset, open_dataset
 from pfa_core.detectors.chips import predict_chips
 from pfa_core.detectors.pytorch import TorchDetector
-from pfa_core.metrics import match, score
+from pfa_core.metrics import match, score, working_threshold
 from pfa_core.network.devices import choose_device
 from pfa_core.network.model import Network
 from pfa_core.network.weights import blank_card, load_weights, save_weights
@@ -30,7 +30,6 @@ from pfa_core.training.run import Run, exclusive, is_vacant
 from pfa_core.training.settings import TrainSettings, given_settings, resolve_settings
 
 DEFAULT_RUN = Path("runs/train")
-THRESHOLDS = (0.25, 0.6)
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,8 @@ class _Validator:
     def __call__(self, network: Network, position: Position) -> dict[str, Any]:
         chips = self.dataset.split("val")
         found = predict_chips(TorchDetector(network, self.card, self.device), self.dataset, chips)
-        scores = score(match(found, [chip.truth for chip in chips], len(self.dataset.classes)))
+        matches = match(found, [chip.truth for chip in chips], len(self.dataset.classes))
+        scores = score(matches)
         figures = {name: getattr(scores, name) for name in ("precision", "recall", "ap50", "ap50_95")}
         history = [*position.history[:-1], position.history[-1] | figures]
         facts = {
@@ -75,8 +75,7 @@ class _Validator:
             "validation": figures,
             "date": datetime.now(UTC).date().isoformat(),
         }
-        threshold = round(min(max(scores.threshold or self.card.threshold, THRESHOLDS[0]), THRESHOLDS[1]), 2)
-        card = replace(self.card, threshold=threshold, provenance=self.card.provenance | facts)
+        card = replace(self.card, threshold=working_threshold(matches), provenance=self.card.provenance | facts)
         save_weights(self.run.last, network, card)
         if _best(history) is history[-1]:
             save_weights(self.run.best, network, card)

@@ -24,9 +24,15 @@ def test_the_scaling_follows_the_swath_and_ignores_bright_land():
         assert np.median(grey[:, column : column + 60]) == pytest.approx(SEA_GREY, abs=4)
 
 
+def test_a_border_of_faint_noise_does_not_blind_the_sea_beside_it():
+    amplitude = sea([], (1024, 640), wind_db=0)
+    amplitude[:, :256] /= 20
+    assert np.median(scale_image(amplitude)[:, 330:500]) < 90
+
+
 def test_a_piece_is_scaled_as_the_whole_is():
     amplitude = sea(size=(700, 500), wind_db=3)
-    piece = to_grey(amplitude[133:400, 77:600], sea_level(cell_means(amplitude, False)), False, 77, 133)
+    piece = to_grey(amplitude[133:400, 77:600], sea_level(cell_means(amplitude, False), False), False, 77, 133)
     assert abs(piece.astype(int) - scale_image(amplitude)[133:400, 77:600]).max() <= 1
 
 

@@ -37,10 +37,9 @@ def chip(seed):
 
 
 def voc(*objects, size=(100, 80), extra=""):
-    tags = ("xmin", "ymin", "xmax", "ymax")
+    corners = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
     items = "".join(
-        f"<object><name>{name}</name>{extra}<bndbox>{''.join(f'<{t}>{v}</{t}>' for t, v in zip(tags, box, strict=True))}</bndbox></object>"
-        for name, box in objects
+        f"<object><name>{name}</name>{extra}<bndbox>{corners.format(*box)}</bndbox></object>" for name, box in objects
     )
     return f"<annotation><size><width>{size[0]}</width><height>{size[1]}</height></size>{items}</annotation>"
 

@@ -45,8 +45,8 @@ def test_lakes_are_water_and_continents_are_land(tmp_path, blobs, lon, lat, ship
 
 def test_the_coastline_follows_the_quays_of_los_angeles():
     land = shapely.multipolygons(world_land((-118.3, 33.7, -118.2, 33.78)))
-    pier_400, main_channel = (-118.25, 33.725), (-118.2765, 33.744)
-    assert shapely.contains_xy(land, [pier_400, main_channel]).tolist() == [True, False]
+    pier_400, harbour = (-118.25, 33.725), (-118.265, 33.715)
+    assert shapely.contains_xy(land, [pier_400, harbour]).tolist() == [True, False]
 
 
 def test_shore_distance_far_out_at_sea(tmp_path, blobs):

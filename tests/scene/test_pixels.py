@@ -59,6 +59,11 @@ def test_every_scale_and_gain_gives_the_same_ships(tmp_path, reference, form):
     np.testing.assert_allclose(boxes_of(survey), reference, atol=1)
 
 
+def test_one_part_of_a_complex_image_is_refused(tmp_path):
+    with pytest.raises(SceneError, match="I or Q"):
+        found(save(tmp_path / "a.tif", FORMS["complex"][1].real))
+
+
 def test_the_scale_is_printed_and_can_be_set(tmp_path):
     done = run_pfa("detect", save(tmp_path / "a.tif", AMPLITUDE), "--scale", "power", "--land", "none", cwd=tmp_path)
     assert "band 1 as power" in done.stdout
@@ -178,7 +183,8 @@ def test_a_file_cut_off_half_way_is_an_error_and_no_result(tmp_path, layout):
 
 
 def test_huge_remote_and_coarse_scenes_are_refused(tmp_path):
-    vrt = '<VRTDataset rasterXSize="{0}" rasterYSize="{0}"><VRTRasterBand dataType="UInt16" band="1">{1}</VRTRasterBand></VRTDataset>'
+    vrt = '<VRTDataset rasterXSize="{0}" rasterYSize="{0}">'
+    vrt += '<VRTRasterBand dataType="UInt16" band="1">{1}</VRTRasterBand></VRTDataset>'
     source = "<SimpleSource><SourceFilename>/vsicurl/http://127.0.0.1:9/a.tif</SourceFilename></SimpleSource>"
     (tmp_path / "huge.vrt").write_text(vrt.format(10**6, ""))
     (tmp_path / "remote.vrt").write_text(vrt.format(100, source))
