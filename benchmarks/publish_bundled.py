@@ -1,6 +1,6 @@
 """Make a run's weights the bundled model: set its threshold on validation data, credit its data, and export it.
 
-    python benchmarks/publish_bundled.py WEIGHTS DATASET
+python benchmarks/publish_bundled.py WEIGHTS DATASET
 """
 
 import sys

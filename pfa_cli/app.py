@@ -40,7 +40,9 @@ def _version(wanted: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version and exit.")] = False,
 ) -> None:
-    logging.getLogger("pfa_core").addHandler(logging.StreamHandler())
+    log = logging.getLogger("pfa_core")
+    log.handlers = [console.Notes()]
+    log.setLevel(logging.INFO)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """What the commands share: common options, progress bars and the printing of results."""
 
 import json
+import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -37,6 +38,13 @@ def _console(stderr: bool = False, width: int | None = None) -> "Console":
 
 def say(text: str, style: str | None = None, *, stderr: bool = False) -> None:
     _console(stderr).print(text, style=style, soft_wrap=True)
+
+
+class Notes(logging.Handler):
+    """Shows the core's log on standard error, above any progress bars."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), stderr=True)
 
 
 @contextmanager

@@ -25,6 +25,6 @@ def predict_chips(
         scores, boxes = detector(pad_to_stride(grey)[None])
         zoom = np.tile([chip.width / grey.shape[1], chip.height / grey.shape[0]], 2)
         inside = clip(boxes[0] * zoom, (0, 0, chip.width, chip.height))
-        found.append(decode(scores[0], inside, LOWEST_SCORE, PAPER_OVERLAP if fit else SAME_OBJECT))
+        found.append(decode(scores[0], inside, LOWEST_SCORE, PAPER_OVERLAP if fit else SAME_OBJECT, vote=not fit))
         progress("Scoring", len(found), len(chips))
     return found

@@ -27,10 +27,12 @@ def pad_to_stride(grey: Array) -> Array:
     return np.pad(grey, [(0, -size % 32) for size in grey.shape])
 
 
-def decode(scores: Array, boxes: Array, threshold: float, overlap: float = SAME_OBJECT) -> Detections:
+def decode(
+    scores: Array, boxes: Array, threshold: float, overlap: float = SAME_OBJECT, vote: bool = True
+) -> Detections:
     """One image's objects, best first, with no cap on their number.
 
-    Each box is the mean of the boxes that its best cell suppresses and that score at least half as well,
+    With ``vote``, each box is the mean of the boxes that its best cell suppresses and that score at least half as well,
     so it does not move with ``threshold``.
     """
     cells, labels = np.nonzero(scores >= threshold * VOTING_SHARE)
@@ -41,6 +43,7 @@ def decode(scores: Array, boxes: Array, threshold: float, overlap: float = SAME_
         same = (iou(found.boxes[0], found.boxes) > overlap) & (found.labels == found.labels[0])
         same[0] = True
         votes = found.scores * (same & (found.scores >= VOTING_SHARE * found.scores[0]))
-        kept.append(Detections((votes @ found.boxes / votes.sum())[None], found.scores[:1], found.labels[:1]))
+        box = votes @ found.boxes / votes.sum() if vote else found.boxes[0]
+        kept.append(Detections(box[None], found.scores[:1], found.labels[:1]))
         found = found[~same]
     return Detections.join(kept)

@@ -16,7 +16,7 @@ from pfa_core.base.boxes import Array, centres, sizes
 @dataclass(frozen=True)
 class Tuning:
     """``end_level`` is where the hull ends, as a share of the way in dB from the sea up to the hull's level.
-    ``blur`` is what the radar's blur then adds to the length, in pixels."""
+    ``blur`` is what the radar's blur then adds to the length, in pixels. ``side_level`` is the same share for the sides."""
 
     end_level: float = 0.6
     blur: float = 1.0
@@ -24,7 +24,9 @@ class Tuning:
 
 
 TUNING = Tuning()
+SLIMMEST = 9  # length over width
 _ANGLES = np.radians(np.arange(0, 180, 6))
+_NORMALS = np.stack([-np.sin(_ANGLES), np.cos(_ANGLES)])
 _FINE = 2  # samples a pixel
 
 
@@ -40,12 +42,21 @@ class Hull:
     doubtful: bool
 
 
+def _quantile(values: Array, share: float = 0.5) -> float:
+    """On arrays this small, ten times as fast as numpy's."""
+    return float(np.sort(values, None)[int(share * values.size)])
+
+
 def _edges(profile: Array, level: float, gap: int) -> tuple[float, float]:
     """Where the run above ``level`` that holds the most starts and ends. Dips of under ``gap`` samples are bridged."""
-    padded = np.concatenate([[0], profile, [0]])
-    above = np.flatnonzero(padded >= level)
-    runs = np.split(above, np.flatnonzero(np.diff(above) > gap) + 1)
-    first, last = max(runs, key=len)[[0, -1]]
+    padded = [0, *profile.tolist(), 0]
+    runs: list[list[int]] = []
+    for place in (place for place, value in enumerate(padded) if value >= level):
+        if not runs or place - runs[-1][-1] > gap:
+            runs.append([])
+        runs[-1].append(place)
+    longest = max(runs, key=len)
+    first, last = longest[0], longest[-1]
     before = (padded[first] - level) / (padded[first] - padded[first - 1])
     after = (padded[last] - level) / (padded[last] - padded[last + 1])
     return first - 1 - before, last - 1 + after
@@ -54,7 +65,7 @@ def _edges(profile: Array, level: float, gap: int) -> tuple[float, float]:
 def _axis(points: Array, weights: Array, pixel: float) -> tuple[Array, Array, float]:
     """A point on the hull's axis, the axis, and the hull's rough width, from weighted ground points (n, 2)."""
     middle = weights @ points / weights.sum()
-    across = (points - middle) @ np.stack([-np.sin(_ANGLES), np.cos(_ANGLES)]) / pixel
+    across = (points - middle) @ _NORMALS / pixel
     reach = int(abs(across).max()) + 3
     bins = (across + reach).astype(int) + np.arange(len(_ANGLES)) * 2 * reach
     share = (across + reach) % 1 * weights[:, None]
@@ -67,7 +78,7 @@ def _axis(points: Array, weights: Array, pixel: float) -> tuple[Array, Array, fl
     start, end = _edges(piles[best], 0.4 * piles[best].max(), 2)
     axis = np.array([np.cos(_ANGLES[best]), np.sin(_ANGLES[best])])
     middle, width = middle + np.array([-axis[1], axis[0]]) * ((start + end) / 2 - reach) * pixel, (end - start) * pixel
-    for _ in range(3):
+    for _ in range(2):
         near = weights * (1.5 - abs((points - middle) @ (-axis[1], axis[0])) / (width / 2 + pixel)).clip(1e-6, 1)
         middle = near @ points / near.sum()
         (xx, xy), (_, yy) = (points - middle).T * near @ (points - middle)
@@ -76,57 +87,69 @@ def _axis(points: Array, weights: Array, pixel: float) -> tuple[Array, Array, fl
     return middle, axis, width
 
 
+def _over_the_sea(amplitude: Array, box: Array, blur_scale: float) -> Array:
+    """dB over the sea around the box, and 0 outside the box and a little slack."""
+    power: Array = amplitude.astype(np.float32) ** 2
+    extent = sizes(box).max()
+    slack = 1.5 * blur_scale + 0.06 * extent
+    x, y = np.arange(power.shape[1]) + 0.5, np.arange(len(power))[:, None] + 0.5
+    inside = ((x >= box[0] - slack) & (x <= box[2] + slack)) & ((y >= box[1] - slack) & (y <= box[3] + slack))
+    if extent > 24:  # a finely resolved hull is a scatter of points
+        power = cv2.GaussianBlur(power, (0, 0), extent / 60)
+    around = power[~inside & (power > 0)]
+    sea = _quantile(around) if len(around) > 8 else max(_quantile(power, 0.3), 1e-4 * float(power.max()), 1e-30)
+    return 10 * np.log10(np.maximum(power / sea, 1)) * inside
+
+
+def _bright_points(db: Array) -> tuple[Array, Array]:
+    """Pixel centres (n, 2), and weights that reach 1 at the hull's typical level."""
+    level = _quantile(db[db > min(0.5 * db.max(), 12)], 0.7)
+    rows, columns = np.nonzero(db > 0.55 * level)
+    weights = np.minimum((db[rows, columns].astype(float) / level - 0.55) / 0.4, 1)
+    return np.column_stack([columns, rows]) + 0.5, weights
+
+
+def _outline(upright: Array, beam: int, tuning: Tuning) -> tuple[Array, float]:
+    """In an image with the hull lying along its middle ``2 x beam`` rows: the hull's box, and its level."""
+    middle = len(upright) // 2
+    along = upright[middle - beam : middle + beam + 1].mean(0) + 1e-3
+    level = _quantile(along[along >= 0.5 * along.max()])
+    stern, bow = _edges(along, tuning.end_level * level, max(3 * _FINE, len(along) // 4))
+    ranked = np.sort(upright[:, max(int(stern), 0) : int(bow) + 2], 1)
+    across = ranked[:, ranked.shape[1] // 2] + 1e-3
+    port, starboard = _edges(across, max(tuning.side_level * across.max(), across.max() - 4), 2)
+    return np.array([stern, port, bow, starboard]), level
+
+
+def _from_the_box(box: Array, ground: Array) -> Hull:
+    """All that can be said when nothing in the box stands out."""
+    short, long = sorted((ground * sizes(box).clip(1)).T, key=lambda side: side @ side)
+    length = float(np.hypot(*long))
+    return Hull(centres(box), long / length, length, float(np.hypot(*short)), 0.0, True)
+
+
 def measure_hull(amplitude: Array, box: Array, ground: Array, blur_scale: float = 1.0, tuning: Tuning = TUNING) -> Hull:
     """``box`` is in the pixels of ``amplitude``, which holds some sea around it. ``ground`` (2, 2) takes a step
     in pixels to a step on the ground. ``blur_scale`` is how many of these pixels one of the product's spans."""
-    power: Array = amplitude.astype(np.float32) ** 2
-    pixel = float(np.sqrt(abs(np.linalg.det(ground))))
-    slack = 1.5 * blur_scale + 0.06 * sizes(box).max()
-    x, y = np.arange(power.shape[1]) + 0.5, np.arange(len(power))[:, None] + 0.5
-    inside = (x >= box[0] - slack) & (x <= box[2] + slack) & (y >= box[1] - slack) & (y <= box[3] + slack)
-    if (grain := sizes(box).max() / 60) > 0.4:  # a finely resolved hull is a scatter of points
-        power = cv2.GaussianBlur(power, (0, 0), grain)
-    around = power[~inside & (power > 0)]
-    sea = (
-        float(np.median(around))
-        if len(around) > 8
-        else max(float(np.quantile(power, 0.3)), 1e-4 * float(power.max()), 1e-30)
-    )
-    db = 10 * np.log10(np.maximum(power / sea, 1)) * inside
+    db = _over_the_sea(amplitude, box, blur_scale)
     if db.max() < 1:
-        along_y = sizes(box)[1] >= sizes(box)[0]
-        guess = ground[:, int(along_y)] / np.linalg.norm(ground[:, int(along_y)])
-        return Hull(centres(box), guess, float(sizes(box).max() * pixel), float(sizes(box).min() * pixel), 0.0, True)
+        return _from_the_box(box, ground)
+    pixel = float(np.sqrt(abs(np.linalg.det(ground))))
+    pixels, weights = _bright_points(db)
+    points = pixels @ ground.T
+    middle, axis, rough_width = _axis(points, weights, pixel)
 
-    bright = db[db > min(0.5 * db.max(), 12)]
-    level = float(np.quantile(bright, 0.7))
-    weights = ((db / level - 0.55) / 0.4).clip(0, 1)
-    rows, columns = np.nonzero(weights)
-    points = np.column_stack([columns + 0.5, rows + 0.5]) @ ground.T
-    middle, axis, rough_width = _axis(points, weights[rows, columns].astype(float), pixel)
-
-    # Resample along and across the axis.
+    # Resample along and across the axis, with ``half`` samples on each side of the middle.
     step, to_pixels = pixel / _FINE, np.linalg.inv(ground)
     half = np.ceil(np.array([np.ptp(points @ axis) / 2 + 6 * pixel, rough_width + 4 * pixel]) / step).astype(int)
     frame = np.array([axis, [-axis[1], axis[0]]]).T * step
     matrix = np.column_stack([to_pixels @ frame, to_pixels @ (middle - frame @ half) - 0.5])
-    upright = cv2.warpAffine(
-        db.astype(np.float32), matrix, tuple(2 * half + 1), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    )
-    beam = max(1, round(0.35 * rough_width / step))
-    along = upright[half[1] - beam : half[1] + beam + 1].mean(0) + 1e-3
-    level = float(np.median(along[along >= 0.5 * along.max()]))
-    stern, bow = _edges(along, tuning.end_level * level, max(3 * _FINE, len(along) // 4))
-    across = np.median(upright[:, max(int(stern), 0) : int(bow) + 2], 1) + 1e-3
-    port, starboard = _edges(
-        across, max(tuning.side_level * across.max(), 1e-4) if across.max() < 26 else across.max() - 4, 2
-    )
+    upright = cv2.warpAffine(db, matrix, tuple(2 * half + 1), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    outline, level = _outline(upright, max(1, round(0.35 * rough_width / step)), tuning)
 
-    length = max((bow - stern) * step - tuning.blur * blur_scale * pixel, pixel)
-    width = min(
-        np.sqrt(max(((starboard - port) * step) ** 2 - (1.5 * blur_scale * pixel) ** 2, (length / 9) ** 2)), length
-    )
-    centre = to_pixels @ (middle + frame @ (np.array([stern + bow, port + starboard]) / 2 - half))
-    spanned = np.hypot(*(ground @ sizes(box)))
-    doubtful = length < 4 * blur_scale * pixel or length < 1.8 * width or level < 6 or length < 0.45 * spanned
+    blur, (seen_length, seen_width) = blur_scale * pixel, sizes(outline) * step
+    length = max(seen_length - tuning.blur * blur, pixel)
+    width = min(max(seen_width**2 - (1.5 * blur) ** 2, (length / SLIMMEST) ** 2) ** 0.5, length)
+    doubtful = level < 6 or length < max(4 * blur, 1.8 * width, 0.45 * np.hypot(*(ground @ sizes(box))))
+    centre = to_pixels @ (middle + frame @ (centres(outline) - half))
     return Hull(centre, axis, float(length), float(width), level, bool(doubtful))

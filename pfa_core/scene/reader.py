@@ -115,7 +115,9 @@ def open_scene(path: str | Path, band: str | int | None = None, scale: str | Non
         else:
             coding = guess_coding(sample(index), nodata, scale)
             if scale is None and is_one_phase(sample(index), coding):
-                raise SceneError(f"Band {index} of {name} is only the I or Q part of a complex image: save its modulus.")
+                raise SceneError(
+                    f"Band {index} of {name} is only the I or Q part of a complex image: save its modulus."
+                )
         label = band_names(dataset)[index - 1] or (raster.name if dataset.count == 1 else "") or f"band {index}"
         time = _acquisition_time(annotation.start if annotation else None, dataset.tags(), path.name)
         yield Scene(path, dataset, index, label, coding, find_georeference(dataset, annotation, name), time, palette)

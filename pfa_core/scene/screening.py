@@ -9,9 +9,10 @@ from pfa_core.scene.windows import Rect, View
 
 SPOT = 16
 SPIKE = 2.5
-ALWAYS = 5.0
-CONTEXTS = (24, 48)
-CROWDED = 0.7
+NEVER, ALWAYS = 1.3, 5.0  # times the sea level
+NEARLY_WHITE = 230  # an 8-bit ship can be no brighter, however bright its sea
+CONTEXTS = (24, 48)  # the least and the most pixels shown around candidates
+CROWDED = 0.7  # the share of a window beyond which it is run whole
 
 
 def summarise(amplitude: Array, stretched: bool) -> tuple[Array, Array]:
@@ -35,9 +36,8 @@ def candidates(means: Array, peaks: Array, level: Array, stretched: bool) -> Arr
     spread = cv2.blur(usual - mean, (5, 5))
     sea = level.repeat(BLOCK // SPOT, 0).repeat(BLOCK // SPOT, 1)[: len(means), : means.shape[1]]
     threshold = np.minimum(mean + SPIKE * np.minimum(spread, 1.3 * (usual - mean)), ALWAYS * sea)
-    return peaks > np.maximum(
-        np.minimum(threshold, 230) if stretched else threshold, 1.3 * sea.clip(0, 175 if stretched else None)
-    )
+    threshold = np.maximum(threshold, NEVER * sea)
+    return peaks > (np.minimum(threshold, NEARLY_WHITE) if stretched else threshold)
 
 
 def _extent(spots: Array) -> Rect:

@@ -95,7 +95,7 @@ def _take_in(path: Path, intake: _Intake, scratch: Path, progress: Progress) -> 
             from pfa_core.workflows.scene_labels import cut_scenes
 
             layout = "scenes with GeoJSON"
-            for chip in cut_scenes(source):
+            for chip in cut_scenes(source, progress):
                 intake.add(chip)
         else:
             layout, samples = read_source(source)

@@ -14,6 +14,7 @@ from shapely.geometry import shape
 
 from pfa_core.base.boxes import Array, area, clip, intersection
 from pfa_core.base.errors import DatasetError
+from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.images import Labelled
 from pfa_core.datasets.leaks import fingerprint
 from pfa_core.datasets.source import Source
@@ -100,11 +101,12 @@ def _chips(
             )
 
 
-def cut_scenes(source: Source) -> Iterator[Labelled]:
+def cut_scenes(source: Source, progress: Progress = silent) -> Iterator[Labelled]:
     """Chips from every scene of ``source`` that has a GeoJSON file."""
     scenes = list_scenes([source.root])
     used: dict[Path, Path] = {}
-    for path in source.having(".geojson"):
+    for done, path in enumerate(labels := source.having(".geojson")):
+        progress("Cutting scenes", done, len(labels))
         try:
             record = json.loads(path.read_bytes())
             provenance = record.get("pfa", {})

@@ -1,5 +1,6 @@
 """``train``: a prepared data set to a run folder with weights in it."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -24,12 +25,15 @@ from pfa_core.network.devices import choose_device
 from pfa_core.network.model import Network
 from pfa_core.network.weights import blank_card, load_weights, save_weights
 from pfa_core.outputs.plots import plot_history
+from pfa_core.outputs.tables import percent
 from pfa_core.training.checkpoint import Position
 from pfa_core.training.loop import Trainer
 from pfa_core.training.run import Run, exclusive, is_vacant
 from pfa_core.training.settings import TrainSettings, given_settings, resolve_settings
 
 DEFAULT_RUN = Path("runs/train")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,9 @@ class _Validator:
         if _best(history) is history[-1]:
             save_weights(self.run.best, network, card)
         self.run.write_history(history)
+        log.info(
+            "Epoch %d: validation AP50 %s, AP50:95 %s", facts["epoch"], percent(scores.ap50), percent(scores.ap50_95)
+        )
         return figures
 
 

@@ -16,6 +16,7 @@ from shapely.geometry import shape
 from pfa_core import detect
 from pfa_core.base.errors import SceneError
 from pfa_core.scene.control_points import ControlPoints
+from pfa_core.scene.hull import measure_hull
 from pfa_core.scene.products import parse_annotation
 from pfa_core.scene.reader import open_scene
 from pfa_core.simulate.ships import SimulatedShip
@@ -190,3 +191,14 @@ def test_real_grids_are_within_25_m_of_the_orbit(real_data, annotation, name, to
     truth = np.loadtxt(real_data / f"geolocation/{name}_sea.csv", delimiter=",", skiprows=1)
     locate = ControlPoints(grid[:, :2], grid[:, 2:4], grid[:, 4], grid[:, 5] if told else None)
     assert np.sqrt(np.mean(metres_apart(locate(truth[:, [1, 0]] + 0.5), truth[:, 2:]) ** 2)) < 25
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_box_on_any_pixels_gives_a_finite_hull(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(100):
+        shape = rng.integers(1, 40, 2)
+        amplitude = rng.lognormal(0, rng.uniform(0, 3), shape) * (rng.random(shape) < rng.choice([0, 0.05, 1]))
+        box = np.sort(rng.random((2, 2)) * shape[::-1], 0).ravel()
+        hull = measure_hull(amplitude, box, np.array([[9.0, 3], [2, -11]]))
+        assert np.isfinite([*hull.centre, *hull.axis, hull.contrast_db]).all() and 0 < hull.width <= hull.length
