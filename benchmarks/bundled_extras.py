@@ -1,10 +1,11 @@
-"""Write the extra training data of the bundled model's two stages, as OUT/first and OUT/second.
+"""Write the extra training data of the bundled model's three stages, as OUT/first, second and third.
 
     python benchmarks/bundled_extras.py DATA OUT
 
 DATA holds ssdd/, backgrounds/cities/ and backgrounds/irish_sea/. Milan is left out, to test on.
 """
 
+import shutil
 import sys
 import tempfile
 from dataclasses import replace
@@ -155,6 +156,38 @@ def hard_cases(out, ships, tiles, cities):
         write_seascape(out, "train", f"islands{seed}", scene)
 
 
+def small_and_rough(out, cities):
+    """Boats of a few pixels in seas like Sentinel-1's, and ship-free headlands and hills under heavy speckle."""
+    rng, shape = np.random.default_rng(3), (SIZE, SIZE)
+    for seed in range(600, 626):
+        scene = replace(random_seascape(seed, SIZE, 0), looks=5, grain=1.06)
+        scene.add_ships(9, (4, 10), gap=25)
+        scene.ships = [
+            replace(ship, width=rng.uniform(2, 3.5), contrast_db=rng.uniform(12.5, 22)) for ship in scene.ships
+        ]
+        write_seascape(out, "train", f"boats{seed}", scene)
+    for seed in range(700, 716):
+        stretched = cv2.resize(smooth_noise(rng, (SIZE, SIZE // rng.integers(1, 4)), 110), shape)
+        relief = stretched + 0.2 * smooth_noise(rng, shape, 20)
+        land = relief > np.quantile(relief, rng.uniform(0.1, 0.8))
+        land = (
+            cv2.morphologyEx(
+                land.astype(np.uint8), cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (35, 35))
+            )
+            > 0
+        )
+        ground = cv2.resize(patch(rng, cities[seed % len(cities)])[:208, : rng.integers(90, 208)], shape) ** 0.7
+        ridges = np.exp(-((smooth_noise(rng, shape, 45) / 0.12) ** 2)) * (smooth_noise(rng, shape, 40) - 0.3).clip(0)
+        slopes = cv2.GaussianBlur((land > np.roll(land, rng.integers(4, 25), 1)).astype(np.float32), (0, 0), 2)
+        ground = (
+            ground / np.median(ground) * 10 ** rng.uniform(0.7, 1.5) * (1 + 10 * ridges + rng.uniform(0, 8) * slopes)
+        )
+        scene = replace(
+            random_seascape(seed, SIZE, 0), mask=land, texture=ground, looks=1 + seed % 3 // 2 * 4, grain=0.6
+        )
+        write_seascape(out, "train", f"headland{seed}", scene)
+
+
 def main(data, out):
     powers = {path.stem.split("_")[0]: city_power(path) for path in sorted(data.glob("backgrounds/cities/*.tif"))}
     del powers[TEST_CITY]
@@ -162,6 +195,8 @@ def main(data, out):
     basics(out / "first", cities, validation, (35, 25, 90, 50))
     basics(out / "second", cities, validation, (30, 12, 40, 30))
     hard_cases(out / "second", real_ships(data / "ssdd"), irish_sea(data / "backgrounds/irish_sea"), cities)
+    shutil.copytree(out / "second", out / "third")
+    small_and_rough(out / "third", cities)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from pfa_core.base.boxes import Array, centres, sizes
 @dataclass(frozen=True)
 class Tuning:
     """``end_level`` is where the hull ends, as a share of the way in dB from the sea up to the hull's level.
-    ``blur`` is what the radar's blur then adds to the length, in pixels. ``side_level`` is the same share for the sides."""
+    ``blur`` is what the radar's blur then adds to the length, in pixels. ``side_level`` is that share for the sides."""
 
     end_level: float = 0.6
     blur: float = 1.0

@@ -55,13 +55,13 @@ def pack(cutouts: list[Cutout]) -> list[Sheet]:
             filled[number] += height
         sheets[shelf[0]].placed.append((cutout, shelf[2], shelf[1]))
         shelf[2] += width
-    return [_centred(sheet) for sheet in sheets]
+    return [_inset(sheet) for sheet in sheets]
 
 
-def _centred(sheet: Sheet) -> Sheet:
-    """A lone small cutout goes in the middle of the smallest sheet."""
+def _inset(sheet: Sheet) -> Sheet:
+    """A lone small cutout is moved off the corner of the smallest sheet."""
     if len(sheet.placed) > 1:
         return sheet
     cutout = sheet.placed[0][0]
-    y, x = (max(SMALLEST - side, 0) // 2 for side in cutout.grey.shape)
+    y, x = (min(max(SMALLEST - side, 0) // 2, 32) for side in cutout.grey.shape)
     return Sheet([(cutout, x, y)])
