@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +72,8 @@ def write_index(folder: Path, classes: list[str], chips: list[Chip], sources: li
 
 
 def _chip(fields: dict[str, Any]) -> Chip:
-    arrays: dict[str, Any] = {
-        "boxes": np.array(fields["boxes"], float).reshape(-1, 4),
-        "labels": np.array(fields["labels"], int),
-    }
-    return Chip(**dict(fields, **arrays, subsets=tuple(fields["subsets"])))
+    boxes, labels = np.array(fields["boxes"], float).reshape(-1, 4), np.array(fields["labels"], int)
+    return replace(Chip(**fields), boxes=boxes, labels=labels, subsets=tuple(fields["subsets"]))
 
 
 def open_dataset(folder: str | Path) -> Dataset:

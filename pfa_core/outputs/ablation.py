@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -121,6 +121,6 @@ def open_ablation(folder: Path) -> Ablation:
     path = folder / RESULTS
     try:
         record = check_format(json.loads(path.read_bytes()), "ablation", path, OutputError)
-        return Ablation(**{field.name: record[field.name] for field in fields(Ablation)} | {"folder": str(folder)})
+        return replace(Ablation(**{field.name: record[field.name] for field in fields(Ablation)}), folder=str(folder))
     except (ValueError, KeyError) as error:
         raise OutputError(f"{path} is damaged ({error!r}): delete it to score the finished runs again.") from error

@@ -36,7 +36,7 @@ class Coverage:
         self._land, self._aoi = (Overlay(each, georeference) if each and georeference else None for each in (land, aoi))
         self.side, grid = (SPOT * canvas.step[0], SPOT * canvas.step[1]), spot_grid(canvas)
         self.land = self._land.cells(grid, self.side) == INSIDE if self._land else np.zeros(grid, bool)
-        self.asked = self._aoi.cells(grid, self.side) > 0 if self._aoi else np.ones(grid, bool)
+        self.asked = self._aoi.cells(grid, self.side) > 0 if self._aoi else np.broadcast_to(True, grid)
         self.wanted = self.asked & ~self.land
 
     def admits(self, boxes: Array) -> tuple[Array, Array]:
@@ -62,9 +62,15 @@ class Coverage:
         """The shares of the scene that were searched and that were not, and the searched area's outline."""
         canvas, searched = self._canvas, self.wanted & has_data
         rows, columns = (np.minimum(size - np.arange(0, size, SPOT), SPOT) / size for size in canvas.size[::-1])
-        masks = {"share": searched, "land_share": self.land & self.asked, "fill_share": self.wanted & ~has_data}
-        masks["outside_aoi_share"] = ~self.asked
-        shares = {name: round(float(np.einsum("ij,i,j", mask, rows, columns)), 4) for name, mask in masks.items()}
+        masks = searched, self.wanted, self.asked
+        done, wanted, asked = (float(np.einsum("ij,i,j", mask, rows, columns)) for mask in masks)
+        parts = {
+            "share": done,
+            "land_share": asked - wanted,
+            "fill_share": wanted - done,
+            "outside_aoi_share": 1 - asked,
+        }
+        shares = {name: abs(round(share, 4)) for name, share in parts.items()}
         reason = None
         if not self.asked.any():
             reason = "the area of interest does not touch the scene"
@@ -73,10 +79,7 @@ class Coverage:
         elif not searched.any():
             reason = "it holds nothing but fill" + (" off the land" if self.land.any() else "")
         outline, georeference = None if reason else self._outline(searched), canvas.scene.georeference
-        km2 = (
-            canvas.spacing
-            and shares["share"] * float(np.prod(canvas.spacing) * np.prod(canvas.scene.size, dtype=float)) / 1e6
-        )
+        km2 = canvas.spacing and done * float(np.prod(canvas.spacing) * np.prod(canvas.scene.size, dtype=float)) / 1e6
         return {
             "status": "nothing searched" if reason else "searched",
             "reason": reason,

@@ -43,6 +43,12 @@ class Scene:
         """Width and height in pixels."""
         return self.dataset.width, self.dataset.height
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether any window can be read straight off the disk, with nothing to decode."""
+        dataset = self.dataset
+        return dataset.driver == "GTiff" and not dataset.compression and not dataset.name.startswith("/vsi")
+
     def read(self, x0: int, y0: int, x1: int, y1: int) -> Array:
         """Amplitude at any gain, with 0 for fill."""
         window = Window(x0, y0, x1 - x0, y1 - y0)

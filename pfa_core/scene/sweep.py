@@ -21,7 +21,8 @@ def spot_grid(canvas: Canvas) -> tuple[int, int]:
 
 
 class Sweep:
-    """Holds only the two or three strips of 512 rows that the current row of windows needs.
+    """Holds only the strips that the current row of windows needs, so that each is decoded once. Of a plain
+    file it holds only their summaries, and reads the views again.
 
     ``wanted`` marks the spots to search. After the sweep, ``has_data`` marks the spots that were read and
     are not fill, and ``overview``, if asked for, is the whole canvas as amplitude, ``shrink`` times smaller.
@@ -36,6 +37,8 @@ class Sweep:
         self._level = np.full((-(-height // BLOCK), -(-width // BLOCK)), np.inf, np.float32)
         self._strips: dict[int, tuple[Array, Array, Array]] = {}
         self._next = 0
+        self._holds_pixels = not (canvas.scene.is_plain and canvas.size == canvas.scene.size)
+        self._rows = STRIDE if self._holds_pixels else BLOCK
         self.shrink = 2 ** max(0, int(np.ceil(np.log2(max(width, height) / OVERVIEW_SIDE)))) if overview else 0
         self._overview: list[Array] = []
 
@@ -46,21 +49,22 @@ class Sweep:
     def _load(self, first: int, last: int) -> None:
         """Have the strips that rows ``first`` to ``last`` lie in, and let go of those above."""
         width, height = self.canvas.size
-        self._strips = {top: strip for top, strip in self._strips.items() if top + STRIDE > first}
-        context = 0 if self.shrink else max(first - (REACH + 1) * BLOCK, 0) // STRIDE * STRIDE
-        for top in range(max(self._next, context), min(last, height), STRIDE):
-            amplitude = self.canvas.read(0, top, width, min(top + STRIDE, height))
+        self._strips = {top: strip for top, strip in self._strips.items() if top + self._rows > first}
+        context = 0 if self.shrink else max(first - (REACH + 1) * BLOCK, 0) // self._rows * self._rows
+        for top in range(max(self._next, context), min(last, height), self._rows):
+            amplitude = self.canvas.read(0, top, width, min(top + self._rows, height))
             means, peaks = summarise(amplitude, self._stretched)
             cells = cell_means(means, self._stretched, CELL // SPOT)
             self._cells[top // CELL :][: len(cells)] = cells
             self.has_data[top // SPOT :][: len(means)] = peaks > 0
-            self._strips[top], self._next = (amplitude, means, peaks), top + STRIDE
+            self._strips[top] = amplitude if self._holds_pixels else np.empty(0), means, peaks
+            self._next = top + self._rows
             if self.shrink:
                 self._overview.append(cell_means(amplitude, self._stretched, self.shrink))
 
     def _settle_level(self, shown: Rect) -> None:
         if max(self.canvas.size) <= CHIP:
-            self._level = whole_image_level(self._gather(0, shown), self._stretched)
+            self._level = whole_image_level(self._amplitude(shown), self._stretched)
             return
         first, last = max(shown.y0 // BLOCK - 1, 0), (shown.y1 + BLOCK // 2 - 1) // BLOCK + 1
         start, per_block = max(first - REACH, 0), BLOCK // CELL
@@ -75,6 +79,9 @@ class Sweep:
             for top, strip in self._strips.items()
         ]
         return np.vstack(pieces)
+
+    def _amplitude(self, rect: Rect) -> Array:
+        return self._gather(0, rect) if self._holds_pixels else self.canvas.read(*rect)
 
     def _cutout(self, view: View, amplitude: Array) -> Cutout:
         return Cutout(view, to_grey(amplitude, self._level, self._stretched, *view.shown[:2]), amplitude)
@@ -104,7 +111,7 @@ class Sweep:
                     else:
                         spots = lit[down.start - first : down.stop - first, across]
                         views = surroundings(window, spots, self.canvas.size) if spots.any() else []
-                    yield from (self._cutout(view, self._gather(0, view.shown)) for view in views)
+                    yield from (self._cutout(view, self._amplitude(view.shown)) for view in views)
             progress("Searching", done, len(rows))
 
     def second_look(self, view: View) -> Cutout:

@@ -54,13 +54,13 @@ class View:
     def owns(self, boxes: Array) -> Array:
         """With a little slack, so that two views which place a ship differently cannot both disown it."""
         middle, slack = centres(boxes), _SLACK + 0.1 * sizes(boxes)
-        return ((middle >= self.core[:2] - slack) & (middle <= self.core[2:] + slack)).all(1)
+        return np.asarray(((middle >= self.core[:2] - slack) & (middle <= self.core[2:] + slack)).all(1))
 
     def cuts(self, boxes: Array, size: tuple[int, int]) -> Array:
         """Whether each box reaches an edge of the view beyond which the image goes on."""
         inner = np.array(self.shown) != (0, 0, *size)
         gaps = (boxes - self.shown) * (1, 1, -1, -1)
-        return np.any((gaps < _SLACK + 0.08 * np.tile(sizes(boxes), 2)) & inner, axis=1)
+        return np.asarray(((gaps < _SLACK + 0.08 * np.tile(sizes(boxes), 2)) & inner).any(1))
 
 
 def _spans(length: int) -> list[tuple[int, int, int, int]]:

@@ -98,6 +98,13 @@ def test_the_network_finds_400_ships_in_one_window(tmp_path):
     assert_finds(detect(save(tmp_path / "a.tif", sea(ships, (640, 640))), land="none"), ships)
 
 
+def test_held_and_reread_strips_give_the_same_ships(tmp_path, blobs):
+    scene = Seascape(900, 2100, seed=4, wind_db=3)
+    scene.add_ships(60)
+    plain, packed = (save(tmp_path / f"{kind}.tif", scene.render(), compress=kind) for kind in ("none", "deflate"))
+    assert detect(plain, land="none").ships == detect(packed, land="none").ships != []
+
+
 def test_20000_ships_in_a_scene(tmp_path, blobs):
     boxes = [(x, y, x + 6, y + 2) for x in range(8, 4800, 24) for y in range(8, 2400, 24)]
     assert boxes_of(detect(blocks(tmp_path / "a.tif", (4800, 2400), boxes))).tolist() == list(map(list, boxes))
