@@ -7,7 +7,7 @@ import typer
 
 import pfa_core
 from pfa_cli import console
-from pfa_core.base.files import unused
+from pfa_core.base.files import latest, unused
 
 
 def evaluate(
@@ -32,8 +32,10 @@ def evaluate(
         result = pfa_core.evaluate(
             data, weights, split=split, predictions=predictions, output=folder, device=device, progress=progress
         )
+    if not (weights or predictions) and (run := latest(Path("runs/train"))):
+        console.say(f"This is the bundled model. To score your own, add --weights {run}", stderr=True)
     if as_json:
         return console.print_json(result.to_dict())
-    for table in (result.comparison(), result.breakdown()):
+    for table in (result.comparison(), result.breakdown(["ap50", "ap50_95"])):
         console.print_table(table.header, table.rows)
     console.say(f"{result.images} {split} images; brackets hold 95% intervals. Tables and figures are in {folder}")

@@ -1,6 +1,6 @@
 """``evaluate``: score models, and other tools' predictions, on one split under one evaluator."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -48,10 +48,15 @@ class Evaluation:
         ]
         return Table(["Method", *MEASURES.values(), "Parameters"], rows)
 
-    def breakdown(self) -> Table:
-        """Every model on every group of ships, with 95% intervals."""
+    def breakdown(self, intervals: Collection[str] = tuple(MEASURES)) -> Table:
+        """Every model on every group of ships, with 95% intervals on the measures in ``intervals``."""
         rows = [
-            [model["name"], group, scores["ships"], *(_with_interval(scores, name) for name in MEASURES)]
+            [
+                model["name"],
+                group,
+                scores["ships"],
+                *(_with_interval(scores, name) if name in intervals else percent(scores[name]) for name in MEASURES),
+            ]
             for model in self.models
             for group, scores in {"all": model, **model["groups"]}.items()
         ]
