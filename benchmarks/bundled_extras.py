@@ -1,4 +1,4 @@
-"""Write the extra training data of the bundled model's three stages, as OUT/first, second and third.
+"""Write the extra training data of the bundled model's four stages, as OUT/first to OUT/fourth.
 
     python benchmarks/bundled_extras.py DATA OUT
 
@@ -188,6 +188,36 @@ def small_and_rough(out, cities):
         write_seascape(out, "train", f"headland{seed}", scene)
 
 
+def sharp_and_tapered(out):
+    """Saturated hulls with hard edges, as resampling and clipping leave them; and ship-free capes, which taper too."""
+    rng, shape = np.random.default_rng(4), (SIZE, SIZE)
+    for seed in range(800, 826):
+        across = (2, 3, 3, 4, 4, 4, 4, 3, 13)[seed % 9]
+        amplitude, boxes = random_seascape(seed, SIZE, 0).render() if seed % 4 else np.full(shape, 100, np.float32), []
+        for x, y, length, heading in berths(rng, across, 1):
+            length *= rng.uniform(0.3, 1) if across < 13 else 1
+            turn = heading if rng.random() < (0.3 if across < 13 else 0.7) else heading // 90 * 90
+            corners = cv2.boxPoints(((x, y), (length, max(2, length / rng.uniform(2.5, 7))), turn)).round()
+            cv2.fillPoly(amplitude, [corners.astype(np.int32)], 100 * 10 ** rng.uniform(0.8, 1.5))
+            boxes.append(np.append(corners.min(0), corners.max(0) + 1))
+        write_chip(out, "train", f"sharp{seed}", amplitude, np.array(boxes))
+    for seed in range(900, 912):
+        land = np.zeros(shape, np.uint8)
+        land[: rng.integers(0, 110)] = 1
+        x, y = rng.integers(150, 270, 2).tolist()
+        for _ in range(3):
+            axes = int(rng.integers(90, 190)), int(rng.integers(30, 65))
+            cv2.ellipse(land, (x + int(rng.integers(-50, 90)), y), axes, rng.uniform(-30, 30), 0, 360, 1, -1)
+        cv2.line(land, (x + 70, y), (x + 90, 0), 1, int(rng.integers(30, 90)))
+        land = cv2.blur(land.astype(np.float32), (15, 15)) + 0.13 * smooth_noise(rng, shape, 12) > 0.5
+        slope = cv2.GaussianBlur((land > np.roll(land, rng.integers(15, 60), 1)).astype(np.float32), (0, 0), 3)
+        ground = (
+            np.exp(0.4 * smooth_noise(rng, shape, 25)) * 10 ** rng.uniform(0.8, 1.4) * (1 + rng.uniform(2, 9) * slope)
+        )
+        scene = replace(random_seascape(seed, SIZE, 0), mask=land, texture=ground, looks=1 + seed % 2 * 3, grain=0.5)
+        write_seascape(out, "train", f"cape{seed}", scene)
+
+
 def main(data, out):
     powers = {path.stem.split("_")[0]: city_power(path) for path in sorted(data.glob("backgrounds/cities/*.tif"))}
     del powers[TEST_CITY]
@@ -197,6 +227,8 @@ def main(data, out):
     hard_cases(out / "second", real_ships(data / "ssdd"), irish_sea(data / "backgrounds/irish_sea"), cities)
     shutil.copytree(out / "second", out / "third")
     small_and_rough(out / "third", cities)
+    shutil.copytree(out / "third", out / "fourth")
+    sharp_and_tapered(out / "fourth")
 
 
 if __name__ == "__main__":

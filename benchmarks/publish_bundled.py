@@ -21,7 +21,7 @@ CREDITS = {
         "Sentinel-1 cities (compiled by Hafner et al. 2021) and Irish Sea coasts: modified Copernicus Sentinel data",
         "simulated seas, coasts and ships",
     ],
-    "started_from": "a first stage on the same sources; see docs/model-card.md",
+    "started_from": "earlier stages on the same sources; see docs/model-card.md",
 }
 
 
