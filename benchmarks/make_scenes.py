@@ -25,6 +25,7 @@ from pfa_core.simulate.sea import Seascape
 
 SIZE = (26_000, 16_700)
 ATLANTIC = {"crs": CRS.from_epsg(32629), "transform": Affine(10, 0, 230_000, 0, -10, 5_200_000)}
+MID_ATLANTIC = ATLANTIC | {"crs": CRS.from_epsg(32626)}  # room for the large scene, clear of Spain
 LOS_ANGELES = {"crs": CRS.from_epsg(32611), "transform": Affine(10, 0, 230_000, 0, -10, 3_802_000)}
 PORT = (15_000, 6_200, 1_800, 1_400)  # left, top, width and height of San Pedro Bay in that scene
 
@@ -89,7 +90,7 @@ def main():
         "product.zip": lambda path: as_sentinel1(out / "sea.tif", path),
     }
     if options.large:
-        makers["large.tif"] = lambda path: write(open_sea((82_200, 52_800), 4000), path, ATLANTIC)
+        makers["large.tif"] = lambda path: write(open_sea((82_200, 52_800), 4000), path, MID_ATLANTIC)
     out.mkdir(parents=True, exist_ok=True)
     for name, make in makers.items():
         if not (out / name).exists():

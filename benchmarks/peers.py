@@ -86,7 +86,9 @@ def sahi(weights, path, out):
     from sahi import AutoDetectionModel
     from sahi.predict import get_sliced_prediction
 
-    model = AutoDetectionModel.from_pretrained("ultralytics", model=yolo(weights), confidence_threshold=CONFIDENCE)
+    model = AutoDetectionModel.from_pretrained(
+        "ultralytics", model=yolo(weights), confidence_threshold=CONFIDENCE, image_size=WINDOW
+    )
     with rasterio.open(path) as scene:
         image = Image.fromarray(stretch(scene.read(1), sea_gain(scene))).convert("RGB")
     result = get_sliced_prediction(image, model, WINDOW, WINDOW, verbose=0)
