@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 Unit = Callable[[int], nn.Module]
+NORM_MOMENTUM = 0.03
 
 
 class Conv(nn.Sequential):
@@ -17,7 +18,7 @@ class Conv(nn.Sequential):
     ) -> None:
         super().__init__(
             nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
-            nn.BatchNorm2d(outputs, eps=1e-3, momentum=0.03),
+            nn.BatchNorm2d(outputs, eps=1e-3, momentum=NORM_MOMENTUM),
             nn.SiLU() if activate else nn.Identity(),
         )
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.store import Dataset
+from pfa_core.network.blocks import NORM_MOMENTUM
 from pfa_core.network.devices import choose_precision
 from pfa_core.network.model import Network
 from pfa_core.training.augment import Painter
@@ -52,6 +53,8 @@ class Trainer:
             self.scaler.load_state_dict(self.position.scaler)
         self._losses = torch.tensor(self.position.losses, device=device)
         self._weights = list(self.network.parameters())
+        self._norms = [layer for layer in self.network.modules() if isinstance(layer, nn.BatchNorm2d)]
+        self._steps_before = int(self._norms[0].state_dict()["num_batches_tracked"]) - self.position.step
         self._forward: Callable[..., Any] = self.network
         if self.processes > 1:
             self._forward = nn.parallel.DistributedDataParallel(self.network, broadcast_buffers=False)
@@ -80,6 +83,9 @@ class Trainer:
         """One update. Returns the loss terms, still on the device."""
         rate, size, mosaic = self._schedule()
         step = self.position.step
+        if not self.settings.compile:  # or a short run would be scored with mostly the initial statistics
+            for layer in self._norms:
+                layer.momentum = max(NORM_MOMENTUM, 1 / (1 + (self._steps_before + step) / 8))
         batch = self.painter.paint(self.sampler.plan(step, size, mosaic), size, step * self.processes + self.rank)
         with torch.autocast(self.device.type, self.precision, enabled=self.precision != torch.float32):
             prediction = self._forward(batch.grey)

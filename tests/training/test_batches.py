@@ -5,11 +5,13 @@ import torch
 
 import pfa_core
 from pfa_core.base.architecture import Architecture
+from pfa_core.base.boxes import iou
 from pfa_core.datasets.store import open_dataset
-from pfa_core.network.model import Network
+from pfa_core.network.model import Network, decode_boxes
 from pfa_core.simulate.chips import write_chip
 from pfa_core.training.assign import assign
 from pfa_core.training.augment import Painter
+from pfa_core.training.loop import Trainer
 from pfa_core.training.sampling import Sampler
 from pfa_core.training.settings import resolve_settings
 
@@ -68,3 +70,17 @@ def test_a_tiny_ship_gets_a_target_and_a_shared_cell_one_owner():
     )
     assert (targets[0].amax(1) > 0).tolist() == [True, True, True, False]
     assert len(chosen[targets > 0].unique()) == (targets > 0).sum()
+
+
+def test_the_trainer_fits_one_batch(blocks, tmp_path):
+    torch.manual_seed(0)
+    settings = resolve_settings({"size": 96, "first_size": 1.0, "batch": 4, "mosaic": 0.0})
+    trainer = Trainer(Network(Architecture(())), blocks, settings, torch.device("cpu"), tmp_path / "checkpoint")
+    windows = trainer.sampler.plan(0, 96, False)
+    trainer.sampler.plan = lambda *_: windows
+    for _ in range(40):
+        trainer.step()
+    grey, boxes, labels = trainer.painter.paint(windows, 96, 0)
+    logits, sides, cells = trainer.network(grey)
+    best = decode_boxes(sides, cells)[range(4), logits[..., 0].argmax(1)].detach()
+    assert np.median(iou(best.numpy(), boxes[:, 0].numpy())[labels[:, 0] == 0]) > 0.6

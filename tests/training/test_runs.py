@@ -47,11 +47,6 @@ def test_a_nan_never_overwrites_a_good_checkpoint(dataset, tmp_path, monkeypatch
     assert (tmp_path / "checkpoint.safetensors").read_bytes() == good
 
 
-def test_the_network_learns(dataset, tmp_path):
-    run = pfa_core.train(dataset, tmp_path, epochs=30, modules="none", **TINY)
-    assert pfa_core.evaluate(dataset, run.weights, split="train", draws=1).models[0]["ap50"] > 0.1
-
-
 def test_a_run_keeps_its_record_and_is_never_overwritten(dataset, run):
     names = {"settings.toml", "history.csv", "curves.png", "best.safetensors", "last.safetensors"}
     assert names <= {path.name for path in Path(run.run).iterdir()}
