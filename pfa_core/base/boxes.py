@@ -26,10 +26,6 @@ class Detections:
     def __getitem__(self, index: Array | slice) -> "Detections":
         return Detections(self.boxes[index], self.scores[index], self.labels[index])
 
-    def moved(self, x: float = 0, y: float = 0, zoom: tuple[float, float] = (1, 1)) -> "Detections":
-        """Scale by ``zoom`` (x, y), then shift."""
-        return Detections(self.boxes * np.tile(zoom, 2) + (x, y, x, y), self.scores, self.labels)
-
     @classmethod
     def join(cls, parts: Sequence["Detections"]) -> "Detections":
         return cls(
@@ -37,6 +33,11 @@ class Detections:
             np.concatenate([np.empty(0), *(part.scores for part in parts)]),
             np.concatenate([np.empty(0, int), *(part.labels for part in parts)]),
         )
+
+
+def enclosing(points: Array) -> Array:
+    """The box around points (n, 2)."""
+    return np.concatenate([points.min(0), points.max(0)])
 
 
 def sizes(boxes: Array) -> Array:

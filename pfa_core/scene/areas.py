@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import shapely
 
-from pfa_core.base.boxes import Array
+from pfa_core.base.boxes import Array, enclosing
 from pfa_core.scene.georeference import Georeference
 
 Polygons = Callable[[tuple[float, float, float, float]], Array]
@@ -25,7 +25,7 @@ class Overlay:
         self._polygons, self._georeference, self._plane = polygons, georeference, georeference.plane
         steps = np.linspace(0, 1, 9)
         outline = self._project(np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * georeference.size)
-        self._box = _around(outline)
+        self._box = enclosing(outline)
         self._near = self._load(self._box + MARGINS_M[0] * _OUTWARDS)
 
     def _project(self, pixels: Array) -> Array:
@@ -73,17 +73,13 @@ class Overlay:
         for margin in MARGINS_M[1:]:
             # Look further out only as far as something nearer than what was found could lie.
             reach = np.tile(places, 2) + (np.minimum(found, margin) * ~inside)[:, None] * _OUTWARDS
-            x0, y0, x1, y1 = wider = _around(np.vstack([reach, seen]).reshape(-1, 2))
+            x0, y0, x1, y1 = wider = enclosing(np.vstack([reach, seen]).reshape(-1, 2))
             pending = ((reach - seen) * _OUTWARDS > 0).any(1)
             sides = (x0, y0, seen[0], y1), (seen[2], y0, x1, y1), (x0, y0, x1, seen[1]), (x0, seen[3], x1, y1)
             for side in (np.array(side) for side in sides if side[0] < side[2] and side[1] < side[3]):
                 found[pending] = np.minimum(found[pending], _distances(self._load(side), places[pending]))
             seen = wider
         return np.where(inside, -found, found)
-
-
-def _around(points: Array) -> Array:
-    return np.concatenate([points.min(0), points.max(0)])
 
 
 def _distances(area: shapely.MultiPolygon, places: Array) -> Array:

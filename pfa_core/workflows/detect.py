@@ -137,7 +137,7 @@ def survey_scene(
         asked = request(path, settings, detector)
         sweep = Sweep(canvas, coverage.wanted, needs_pictures(outputs))
         found, crops, windows = search(sweep, detector, asked["conf"], settings.exhaustive, progress)
-        keep, shore = coverage.admits(found.moved(zoom=canvas.step).boxes)
+        keep, shore = coverage.admits(found.boxes * np.tile(canvas.step, 2))
         crops = [crops[index] for index in np.flatnonzero(keep)]
         ships = describe_ships(canvas, found[keep], crops, shore[keep], detector.card.architecture.classes)
         provenance = {

@@ -12,7 +12,7 @@ from rasterio.crs import CRS
 from rasterio.transform import Affine
 from shapely.geometry import shape
 
-from pfa_core.base.boxes import Array, area, clip, intersection
+from pfa_core.base.boxes import Array, area, clip, enclosing, intersection
 from pfa_core.base.errors import DatasetError
 from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.images import Labelled
@@ -45,7 +45,7 @@ def _box(feature: dict[str, Any], scene: Scene, crs: CRS, same_scene: bool) -> A
             raise ValueError("it has no bbox_px, and no geometry that can be placed")
         return stored
     points = scene.georeference.pixels(reproject(crs, shapely.get_coordinates(shape(feature["geometry"]))))
-    drawn = np.append(points.min(0), points.max(0))
+    drawn = enclosing(points)
     if not area(drawn):
         raise ValueError("it is not a polygon")
     unmoved = stored is not None and intersection(stored, drawn) > 0.7 * area(drawn)
