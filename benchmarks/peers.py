@@ -96,7 +96,12 @@ def sahi(weights, path, out):
 
 
 def train(settings, out):
-    """Records when each step ends. With ``steps``, stops after that many; with ``predict``, then scores that folder."""
+    """Records when each step ends. With ``steps``, stops after that many; with ``predict``, then scores that folder.
+
+    On a CPU Ultralytics leaves one core idle, unless it is given ``threads``.
+    """
+    import torch
+
     settings, model, ends = json.loads(settings), yolo("yolo11n.yaml"), []
     steps, images = settings.pop("steps", None), settings.pop("predict", None)
 
@@ -107,6 +112,8 @@ def train(settings, out):
             Path(out).write_text(json.dumps(ends))
             sys.exit(0)
 
+    if threads := settings.pop("threads", None):
+        model.add_callback("on_train_batch_start", lambda _: torch.set_num_threads(threads))
     model.add_callback("on_train_batch_end", step_ended)
     model.train(pretrained=False, plots=False, exist_ok=True, **settings)
     results = [

@@ -23,6 +23,7 @@ from pfa_core.datasets.store import open_dataset
 
 PEERS = Path(__file__).with_name("peers.py")
 WARM_UP = 3
+EVERY_CORE = {"threads": torch.get_num_threads()}
 
 
 def yolo_copy(ssdd, dataset, folder):
@@ -72,7 +73,7 @@ def pfa_step_ends(options):
 
 def speed(options):
     common = {"batch": options.batch, "steps": options.steps, "optimizer": "SGD", "val": False}
-    opted = {"channels_last": True} | ({"compile": True} if options.device != "cpu" else {})
+    opted = {"channels_last": True} | (EVERY_CORE if options.device == "cpu" else {"compile": True})
     runs = {
         "Ultralytics": json.loads(run_peer(options, "defaults", **common).read_text()),
         "Ultralytics, opt-in settings": json.loads(run_peer(options, "opted", **common, **opted).read_text()),
@@ -87,12 +88,11 @@ def speed(options):
 
 def accuracy(options):
     data = options.work / "dataset"
-    theirs = run_peer(
-        options, "peer", time=options.minutes / 60, flipud=0.5, predict=str(options.work / "yolo/images/test")
-    )
+    settings = {"time": options.minutes / 60, "flipud": 0.5} | (EVERY_CORE if options.device == "cpu" else {})
+    theirs = run_peer(options, "peer", predict=str(options.work / "yolo/images/test"), **settings)
     shutil.rmtree(options.work / "pfa", ignore_errors=True)
     ours = pfa_core.train(data, options.work / "pfa", time=f"{options.minutes / 3}m", device=options.device)
-    print(pfa_core.evaluate(data, ours.weights, predictions=theirs).comparison().markdown())
+    print(pfa_core.evaluate(data, ours.weights, predictions=theirs).breakdown(["ap50", "ap50_95"]).markdown())
 
 
 def main():
@@ -104,7 +104,7 @@ def main():
     parser.add_argument("--only", choices=["speed", "accuracy"])
     parser.add_argument("--size", type=int, default=384)
     parser.add_argument("--batch", type=int, default=16)
-    parser.add_argument("--steps", type=int, default=40)
+    parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--minutes", type=float, default=30)
     options = parser.parse_args()
     if not (options.work / "yolo/data.yaml").exists():

@@ -18,6 +18,7 @@ def ablate(
     seeds: Annotated[int, typer.Option(help="Runs of each variant.")] = 1,
     end_seeds: Annotated[int, typer.Option(help="Runs of the first and last variants, to gauge noise cheaply.")] = 0,
     split: Annotated[str | None, typer.Option(help="The split to score on.", show_default="test")] = None,
+    width: console.Width = None,
     recipe: console.Recipe = None,
     epochs: console.Epochs = None,
     time: console.Time = None,
@@ -29,7 +30,7 @@ def ablate(
 ) -> None:
     """Train and score every on/off combination of modules, as in the paper's Table 3. Run it again to resume."""
     options: dict[str, Any] = dict(seeds=seeds, end_seeds=end_seeds, split=split, config=config, device=device)
-    options |= dict(recipe=recipe, epochs=epochs, time=time, size=size, batch=batch)
+    options |= dict(width=width, recipe=recipe, epochs=epochs, time=time, size=size, batch=batch)
     with console.progress_bars() as progress:
         result = pfa_core.ablate(modules, data, output, progress=progress, **options)
     if as_json:

@@ -25,6 +25,7 @@ Epochs = Annotated[int | None, typer.Option(help="Passes over the training image
 Time = Annotated[str | None, typer.Option(help="Fit the schedule to this budget instead, such as 30m or 2h.")]
 Size = Annotated[int | None, typer.Option(help="Window side in pixels.", show_default="the recipe's")]
 Batch = Annotated[int | None, typer.Option(help="Windows a step, over all processes.", show_default="the recipe's")]
+Width = Annotated[float | None, typer.Option(help="Multiply the channels, in steps of 0.25.", show_default="1")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings; options override it.")]
 
 

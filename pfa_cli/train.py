@@ -1,7 +1,7 @@
 """``pfa train``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +15,7 @@ def train(
         Path | None, typer.Option("--output", "-o", help="The run's folder.", show_default="a new runs/train-N")
     ] = None,
     modules: Annotated[str | None, typer.Option(help="Any of dadh,bifpn,pfa, or none.", show_default="all")] = None,
+    width: console.Width = None,
     recipe: console.Recipe = None,
     epochs: console.Epochs = None,
     time: console.Time = None,
@@ -22,6 +23,8 @@ def train(
     batch: console.Batch = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the weights and the augmentation.", show_default="0")] = None,
     weights: Annotated[str | None, typer.Option(help="Fine-tune a weights file, a run, or 'bundled'.")] = None,
+    teacher: Annotated[str | None, typer.Option(help="Also learn from this model's answers (distillation).")] = None,
+    unlabelled: Annotated[Path | None, typer.Option(help="A folder of imagery to self-train on as well.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Carry on the run at -o, or the latest run.")] = False,
     config: console.Config = None,
     device: console.Device = None,
@@ -30,11 +33,10 @@ def train(
     """Train YOLO-PFA, or one of its ablations, on a prepared data set."""
     from pfa_core.outputs.tables import percent
 
-    settings = dict(modules=modules, recipe=recipe, epochs=epochs, time=time, size=size, batch=batch, seed=seed)
+    options: dict[str, Any] = dict(weights=weights, teacher=teacher, unlabelled=unlabelled, config=config, seed=seed)
+    options |= dict(modules=modules, width=width, recipe=recipe, epochs=epochs, time=time, size=size, batch=batch)
     with console.progress_bars() as progress:
-        result = pfa_core.train(
-            data, output, config=config, weights=weights, resume=resume, device=device, progress=progress, **settings
-        )
+        result = pfa_core.train(data, output, resume=resume, device=device, progress=progress, **options)
     if not (best := result.validation):
         return None  # under torchrun, the first process reports
     if as_json:

@@ -21,12 +21,14 @@ def parse_modules(modules: str | Iterable[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Architecture:
-    """The paper's modules that are switched on, and the class names."""
+    """The paper's modules that are switched on, the class names, and what multiplies every layer's channels."""
 
     modules: tuple[str, ...] = MODULES
     classes: tuple[str, ...] = ("ship",)
+    width: float = 1.0
 
     @property
     def name(self) -> str:
         """``YOLO-PFA`` with every module, else the baseline plus the modules that it has."""
-        return "YOLO-PFA" if self.modules == MODULES else "+".join(("baseline", *self.modules))
+        name = "YOLO-PFA" if self.modules == MODULES else "+".join(("baseline", *self.modules))
+        return name if self.width == 1 else f"{name} at width {self.width:g}"

@@ -36,7 +36,8 @@ class Card:
         try:
             fields = check_format(json.loads(text), "weights", source, WeightsError)
             parts = fields.pop("architecture")
-            card = cls(Architecture(tuple(parts["modules"]), tuple(parts["classes"])), **fields)
+            architecture = Architecture(tuple(parts["modules"]), tuple(parts["classes"]), parts.get("width", 1.0))
+            card = cls(architecture, **fields)
         except (ValueError, KeyError, TypeError) as error:
             raise WeightsError(f"{source} has a damaged model card ({error}).") from error
         if card.scaling != SCALING:

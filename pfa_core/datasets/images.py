@@ -1,6 +1,7 @@
 """Turn a sample into scaled pixels and checked boxes."""
 
 from dataclasses import dataclass
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from pfa_core.base.coding import guess_coding, speckle_tiles
 from pfa_core.base.scaling import scale_image
 from pfa_core.datasets.leaks import fingerprint
 from pfa_core.datasets.source import Sample, Source
+from pfa_core.datasets.store import Chip
 
 MAX_SIDE = 8192
 
@@ -33,6 +35,13 @@ class Labelled:
         for x0, y0, x1, y1 in self.boxes.round().astype(int):
             bright[y0:y1, x0:x1] = False
         return round(float(bright.mean()), 4)
+
+    def store(self, pixels: BinaryIO, labels: Array) -> Chip:
+        """Append the image to a data set's pixel file."""
+        (height, width), offset = self.grey.shape, pixels.tell()
+        pixels.write(self.grey.tobytes())
+        place = self.name, self.split or "", offset, width, height
+        return Chip(*place, self.boxes, labels, self.subsets, self.clutter, self.coco_id)
 
 
 def _checked_objects(source: Source, sample: Sample, width: int, height: int) -> tuple[Array, list[str]]:

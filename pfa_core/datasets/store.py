@@ -39,13 +39,23 @@ class Chip:
 
 @dataclass(frozen=True)
 class Dataset:
-    """``digest`` identifies the images, labels and splits, wherever the folder is moved."""
+    """``digest`` identifies the images, labels and splits, wherever the folder is moved.
+
+    ``annex`` is a second set's folder, and the offset from which chips lie in that one.
+    """
 
     folder: Path
     classes: tuple[str, ...]
     chips: list[Chip]
     sources: list[str]
     digest: str
+    annex: tuple[Path, int] | None = None
+
+    def joined(self, other: "Dataset") -> "Dataset":
+        """With the chips of ``other`` too. No pixel is copied."""
+        start = (self.folder / PIXELS).stat().st_size
+        chips = [*self.chips, *(replace(chip, offset=start + chip.offset) for chip in other.chips)]
+        return replace(self, chips=chips, sources=[*self.sources, *other.sources], annex=(other.folder, start))
 
     def split(self, name: str) -> list[Chip]:
         chips = [chip for chip in self.chips if chip.split == name]
@@ -56,7 +66,8 @@ class Dataset:
 
     def read(self, chip: Chip) -> Array:
         """The scaled image, (height, width) uint8."""
-        pixels = np.fromfile(self.folder / PIXELS, np.uint8, chip.width * chip.height, offset=chip.offset)
+        folder, start = self.annex if self.annex and chip.offset >= self.annex[1] else (self.folder, 0)
+        pixels = np.fromfile(folder / PIXELS, np.uint8, chip.width * chip.height, offset=chip.offset - start)
         return pixels.reshape(chip.height, chip.width)
 
 

@@ -7,6 +7,7 @@ from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.store import Chip, Dataset
 from pfa_core.detectors.decode import Detector, decode, pad_to_stride
 from pfa_core.detectors.pytorch import resize
+from pfa_core.metrics import Matches, match
 
 LOWEST_SCORE = 0.001
 PAPER_OVERLAP = 0.7
@@ -28,3 +29,10 @@ def predict_chips(
         found.append(decode(scores[0], inside, LOWEST_SCORE, PAPER_OVERLAP if fit else SAME_OBJECT, vote=not fit))
         progress("Scoring", len(found), len(chips))
     return found
+
+
+def match_split(detector: Detector, dataset: Dataset, split: str, progress: Progress = silent) -> list[Matches]:
+    """The detector's boxes on one split, matched to the labels."""
+    chips = dataset.split(split)
+    found = predict_chips(detector, dataset, chips, progress)
+    return match(found, [chip.truth for chip in chips], len(dataset.classes))

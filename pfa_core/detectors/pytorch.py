@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from pfa_core.base.boxes import Array
 from pfa_core.base.card import Card
+from pfa_core.network.devices import place
 from pfa_core.network.model import Network, decode_boxes
 
 
@@ -27,7 +28,7 @@ class TorchDetector:
     def __init__(self, network: Network, card: Card, device: torch.device) -> None:
         self.card, self.device = card, device
         self.batch, self.lanes = (16, 2) if device.type == "cuda" else (1, 1)
-        self._model = Decoded(network).to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        self._model = place(Decoded(network), device).eval()
 
     def __call__(self, grey: Array) -> tuple[Array, Array]:
         with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=self.device.type == "cuda"):

@@ -6,15 +6,19 @@ from pfa_core.network.blocks import Conv, DeepUnit, PartialAttention, PfaUnit, P
 
 
 class Backbone(nn.Module):
-    """One grey channel in; P2 to P5 out, 64, 128, 128 and 256 wide at strides 4 to 32."""
+    """One grey channel in; P2 to P5 out at strides 4 to 32, with 4, 8, 8 and 16 times the stem's ``c`` channels."""
 
-    def __init__(self, pfa: bool) -> None:
+    def __init__(self, pfa: bool, c: int) -> None:
         super().__init__()
         plain, deep = (PfaUnit, PfaUnit) if pfa else (plain_unit, DeepUnit)
-        self.p2 = nn.Sequential(Conv(1, 16, 3, 2), Conv(16, 32, 3, 2), Stage(32, 64, plain, hidden=32 if pfa else 16))
-        self.p3 = nn.Sequential(Conv(64, 64, 3, 2), Stage(64, 128, plain, hidden=64 if pfa else 32))
-        self.p4 = nn.Sequential(Conv(128, 128, 3, 2), Stage(128, 128, deep))
-        self.p5 = nn.Sequential(Conv(128, 256, 3, 2), Stage(256, 256, deep), PyramidPooling(256), PartialAttention(256))
+        self.p2 = nn.Sequential(
+            Conv(1, c, 3, 2), Conv(c, 2 * c, 3, 2), Stage(2 * c, 4 * c, plain, hidden=2 * c if pfa else c)
+        )
+        self.p3 = nn.Sequential(Conv(4 * c, 4 * c, 3, 2), Stage(4 * c, 8 * c, plain, hidden=4 * c if pfa else 2 * c))
+        self.p4 = nn.Sequential(Conv(8 * c, 8 * c, 3, 2), Stage(8 * c, 8 * c, deep))
+        self.p5 = nn.Sequential(
+            Conv(8 * c, 16 * c, 3, 2), Stage(16 * c, 16 * c, deep), PyramidPooling(16 * c), PartialAttention(16 * c)
+        )
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         p2 = self.p2(x)

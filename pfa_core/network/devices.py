@@ -3,12 +3,14 @@
 import ctypes
 import os
 import platform
+from typing import TypeVar
 
 import torch
 
 from pfa_core.base.errors import SettingsError
 
 _TRIM_THRESHOLD, _MMAP_MAX = -1, -4
+_Module = TypeVar("_Module", bound=torch.nn.Module)
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -36,6 +38,11 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def place(module: _Module, device: torch.device) -> _Module:
+    """On the device, with the channels last, which convolutions run fastest in."""
+    return module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _keep_freed_memory() -> None:

@@ -9,8 +9,6 @@ from pfa_core.base.architecture import BINS, STRIDES
 from pfa_core.network.blocks import Conv
 from pfa_core.network.deformable import DeformableConv
 
-WIDTH = 64
-
 
 def _class_layer(inputs: int, classes: int, stride: int) -> nn.Conv2d:
     """A 1x1 whose bias expects five objects in a 640 px image."""
@@ -19,18 +17,25 @@ def _class_layer(inputs: int, classes: int, stride: int) -> nn.Conv2d:
     return layer
 
 
+def _side_layer(inputs: int) -> nn.Conv2d:
+    """A 1x1 whose bias expects sides about two strides away, so that the first boxes already overlap small ships."""
+    layer = nn.Conv2d(inputs, 4 * BINS, 1)
+    layer.bias = nn.Parameter((-0.4 * torch.arange(BINS)).repeat(4))
+    return layer
+
+
 def _separable(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(Conv(inputs, inputs, 3, groups=inputs), Conv(inputs, outputs))
 
 
-def _normalised(*layers: nn.Module) -> nn.Module:
-    return nn.Sequential(*layers, nn.GroupNorm(16, WIDTH), nn.SiLU())
+def _normalised(*layers: nn.Conv2d) -> nn.Module:
+    return nn.Sequential(*layers, nn.GroupNorm(16, layers[-1].out_channels), nn.SiLU())
 
 
 class DecoupledHead(nn.Module):
     """YOLO11's head: separate class and box branches for each level."""
 
-    def __init__(self, widths: tuple[int, ...], classes: int) -> None:
+    def __init__(self, widths: tuple[int, ...], inner: int, classes: int) -> None:
         super().__init__()
         hidden = widths[0]
         self.classify = nn.ModuleList(
@@ -38,8 +43,7 @@ class DecoupledHead(nn.Module):
             for width, stride in zip(widths, STRIDES, strict=True)
         )
         self.locate = nn.ModuleList(
-            nn.Sequential(Conv(width, WIDTH, 3), Conv(WIDTH, WIDTH, 3), nn.Conv2d(WIDTH, 4 * BINS, 1))
-            for width in widths
+            nn.Sequential(Conv(width, inner, 3), Conv(inner, inner, 3), _side_layer(inner)) for width in widths
         )
 
     def forward(self, x: Tensor, level: int) -> tuple[Tensor, Tensor]:
@@ -49,34 +53,35 @@ class DecoupledHead(nn.Module):
 class TaskDecomposition(nn.Module):
     """Gate the two halves of the shared features for one task, and reduce them."""
 
-    def __init__(self) -> None:
+    def __init__(self, inner: int) -> None:
         super().__init__()
-        self.gates = nn.Sequential(nn.Conv2d(2 * WIDTH, 8, 1), nn.ReLU(), nn.Conv2d(8, 2, 1), nn.Sigmoid())
-        self.reduce = _normalised(nn.Conv2d(2 * WIDTH, WIDTH, 1, bias=False))
+        self.inner = inner
+        self.gates = nn.Sequential(nn.Conv2d(2 * inner, 8, 1), nn.ReLU(), nn.Conv2d(8, 2, 1), nn.Sigmoid())
+        self.reduce = _normalised(nn.Conv2d(2 * inner, inner, 1, bias=False))
 
     def forward(self, shared: Tensor, mean: Tensor) -> Tensor:
-        gates = self.gates(mean).expand(-1, -1, WIDTH, -1).reshape(-1, 2 * WIDTH, 1, 1)
+        gates = self.gates(mean).expand(-1, -1, self.inner, -1).reshape(-1, 2 * self.inner, 1, 1)
         return self.reduce(shared * gates)
 
 
 class AlignedHead(nn.Module):
     """DADH, the dynamic alignment detection head: one set of weights for all levels."""
 
-    def __init__(self, width: int, classes: int) -> None:
+    def __init__(self, width: int, inner: int, classes: int) -> None:
         super().__init__()
-        self.first = _normalised(nn.Conv2d(width, WIDTH, 3, padding=1, bias=False))
+        self.first = _normalised(nn.Conv2d(width, inner, 3, padding=1, bias=False))
         self.second = _normalised(
-            nn.Conv2d(WIDTH, WIDTH, 3, padding=1, groups=WIDTH, bias=False), nn.Conv2d(WIDTH, WIDTH, 1, bias=False)
+            nn.Conv2d(inner, inner, 3, padding=1, groups=inner, bias=False), nn.Conv2d(inner, inner, 1, bias=False)
         )
-        self.class_task, self.box_task = TaskDecomposition(), TaskDecomposition()
-        self.steer = nn.Conv2d(2 * WIDTH, 27, 3, padding=1)
+        self.class_task, self.box_task = TaskDecomposition(inner), TaskDecomposition(inner)
+        self.steer = nn.Conv2d(2 * inner, 27, 3, padding=1)
         for parameter in self.steer.parameters():
             nn.init.zeros_(parameter)
-        self.deform = DeformableConv(WIDTH)
-        self.locate = nn.Sequential(nn.GroupNorm(16, WIDTH), nn.Conv2d(WIDTH, 4 * BINS, 1))
+        self.deform = DeformableConv(inner)
+        self.locate = nn.Sequential(nn.GroupNorm(16, inner), _side_layer(inner))
         self.scales = nn.Parameter(torch.ones(len(STRIDES)))
-        self.focus = nn.Sequential(nn.Conv2d(2 * WIDTH, 32, 1), nn.ReLU(), nn.Conv2d(32, 1, 3, padding=1), nn.Sigmoid())
-        self.classify = _class_layer(WIDTH, classes, STRIDES[0])
+        self.focus = nn.Sequential(nn.Conv2d(2 * inner, 32, 1), nn.ReLU(), nn.Conv2d(32, 1, 3, padding=1), nn.Sigmoid())
+        self.classify = _class_layer(inner, classes, STRIDES[0])
 
     def forward(self, x: Tensor, level: int) -> tuple[Tensor, Tensor]:
         first = self.first(x)

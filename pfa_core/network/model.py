@@ -39,10 +39,10 @@ class Network(nn.Module):
         super().__init__()
         self.architecture = architecture
         dadh, bifpn, pfa = (name in architecture.modules for name in ("dadh", "bifpn", "pfa"))
-        classes = len(architecture.classes)
-        self.backbone = Backbone(pfa)
-        self.neck = BiFpn(pfa) if bifpn else Pan(pfa, (128, 128, 128) if dadh else (64, 128, 256))
-        self.head = AlignedHead(128, classes) if dadh else DecoupledHead(self.neck.widths, classes)
+        classes, c = len(architecture.classes), round(16 * architecture.width)
+        self.backbone = Backbone(pfa, c)
+        self.neck = BiFpn(pfa, c) if bifpn else Pan(pfa, c, (8 * c, 8 * c, 8 * c) if dadh else (4 * c, 8 * c, 16 * c))
+        self.head = AlignedHead(8 * c, 4 * c, classes) if dadh else DecoupledHead(self.neck.widths, 4 * c, classes)
 
     def forward(self, grey: Tensor) -> Prediction:
         # Sea becomes zero, so the convolutions' zero padding looks like more sea.

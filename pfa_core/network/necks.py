@@ -1,4 +1,7 @@
-"""The two necks. Each takes P2 to P5 and gives three maps, at strides 8, 16 and 32, of the stated ``widths``."""
+"""The two necks. Each takes P2 to P5 and gives three maps, at strides 8, 16 and 32, of the stated ``widths``.
+
+``c`` is the channels of the backbone's stem: 16 in the paper.
+"""
 
 import torch
 import torch.nn.functional as F
@@ -14,16 +17,16 @@ def _up(x: Tensor) -> Tensor:
 class Pan(nn.Module):
     """YOLO11's top-down then bottom-up path, joined by concatenation."""
 
-    def __init__(self, pfa: bool, widths: tuple[int, int, int]) -> None:
+    def __init__(self, pfa: bool, c: int, widths: tuple[int, int, int]) -> None:
         super().__init__()
         plain, deep = (PfaUnit, PfaUnit) if pfa else (plain_unit, DeepUnit)
         self.widths = widths
-        self.t4 = Stage(256 + 128, 128, plain)
-        self.o3 = Stage(128 + 128, widths[0], plain)
-        self.down3 = Conv(widths[0], 64, 3, 2)
-        self.o4 = Stage(64 + 128, widths[1], plain)
-        self.down4 = Conv(widths[1], 128, 3, 2)
-        self.o5 = Stage(128 + 256, widths[2], deep)
+        self.t4 = Stage(16 * c + 8 * c, 8 * c, plain)
+        self.o3 = Stage(8 * c + 8 * c, widths[0], plain)
+        self.down3 = Conv(widths[0], 4 * c, 3, 2)
+        self.o4 = Stage(4 * c + 8 * c, widths[1], plain)
+        self.down4 = Conv(widths[1], 8 * c, 3, 2)
+        self.o5 = Stage(8 * c + 16 * c, widths[2], deep)
 
     def forward(self, p2: Tensor, p3: Tensor, p4: Tensor, p5: Tensor) -> list[Tensor]:
         t4 = self.t4(torch.cat([_up(p5), p4], 1))
@@ -52,13 +55,12 @@ class Fusion(nn.Module):
 class BiFpn(nn.Module):
     """Weighted fusion in both directions, with P2 feeding the finest output."""
 
-    widths = (128, 128, 128)
-
-    def __init__(self, pfa: bool) -> None:
+    def __init__(self, pfa: bool, c: int) -> None:
         super().__init__()
-        unit, width = PfaUnit if pfa else plain_unit, self.widths[0]
-        self.l3, self.l4, self.l5 = (Conv(inputs, width) for inputs in (128, 128, 256))
-        self.down2, self.down3, self.down4 = (Conv(inputs, width, 3, 2) for inputs in (64, width, width))
+        unit, width = PfaUnit if pfa else plain_unit, 8 * c
+        self.widths = (width, width, width)
+        self.l3, self.l4, self.l5 = (Conv(inputs, width) for inputs in (8 * c, 8 * c, 16 * c))
+        self.down2, self.down3, self.down4 = (Conv(inputs, width, 3, 2) for inputs in (4 * c, width, width))
         self.t4, self.t3, self.o3, self.o4, self.o5 = (Fusion(inputs, width, unit) for inputs in (2, 2, 3, 3, 2))
 
     def forward(self, p2: Tensor, p3: Tensor, p4: Tensor, p5: Tensor) -> list[Tensor]:

@@ -31,10 +31,15 @@ def complete_iou(a: Tensor, b: Tensor) -> Tensor:
     return iou - apart.square().sum(-1) / (around.square().sum(-1) + 1e-6) - weight * shape
 
 
-def _iou_table(predicted: Tensor, boxes: Tensor) -> Tensor:
-    """(batch, cells, 4) against (batch, ships, 4) to (batch, ships, cells)."""
+def _iou_table(predicted: Tensor, boxes: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """(batch, cells, 4) against (batch, ships, 4) to (batch, ships, cells).
+
+    A cell's box always holds its centre (x, y), so each ship is first stretched to that. Otherwise a tiny ship's
+    score would depend on where it falls in a cell.
+    """
     px0, py0, px1, py1 = predicted.mT.contiguous()[:, :, None].unbind(1)
     x0, y0, x1, y1 = boxes[..., None].unbind(2)
+    x0, y0, x1, y1 = x0.minimum(x), y0.minimum(y), x1.maximum(x), y1.maximum(y)
     shared = px1.minimum(x1).sub_(px0.maximum(x0)).clamp_(0).mul_(py1.minimum(y1).sub_(py0.maximum(y0)).clamp_(0))
     return shared / ((px1 - px0) * (py1 - py0) + ((x1 - x0) * (y1 - y0) + 1e-6)).sub_(shared)
 
@@ -51,7 +56,7 @@ def assign(scores: Tensor, predicted: Tensor, cells: Tensor, boxes: Tensor, labe
     centre = (boxes[..., 2:] + boxes[..., :2]) / 2
     x, y, _ = cells.T.contiguous()
     inside = ((x - centre[..., :1]).abs_() < reach[..., :1]) & ((y - centre[..., 1:]).abs_() < reach[..., 1:])
-    overlap = _iou_table(predicted, boxes).clamp_(1e-3)
+    overlap = _iou_table(predicted, boxes, x, y).clamp_(1e-3)
     own_scores = scores.mT.clamp(1e-8).sqrt().gather(1, labels.clamp(0)[..., None].expand_as(overlap))
     alignment, chosen = overlap.square().pow_(3).mul_(own_scores).mul_(inside).topk(TOP)
     overlap = overlap.gather(2, chosen) * (alignment > 0)

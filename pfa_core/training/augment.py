@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from pfa_core.base.boxes import Array
 from pfa_core.base.card import SEA_GREY
 from pfa_core.datasets.store import Chip, Dataset
-from pfa_core.training.sampling import Window
+from pfa_core.training.plan import Window
 
 RESIDENT_ON_CPU = 2**30
 
@@ -23,8 +24,9 @@ class Batch(NamedTuple):
 class Painter:
     """Holds the training pixels on the device if they fit there, and else reads each batch's from disk."""
 
-    def __init__(self, dataset: Dataset, chips: list[Chip], device: torch.device, budget: int | None = None) -> None:
-        self.dataset, self.device = dataset, device
+    def __init__(self, dataset: Dataset, atlas: Tensor, device: torch.device, budget: int | None = None) -> None:
+        self.dataset, self.device, self._atlas = dataset, device, atlas.to(device)
+        chips = dataset.split("train")
         if budget is None:
             budget = torch.cuda.mem_get_info(device)[0] // 3 if device.type == "cuda" else RESIDENT_ON_CPU
         fits = sum(chip.width * chip.height for chip in chips) <= budget
@@ -45,15 +47,15 @@ class Painter:
             pixels[starts[offset] : end] = self._send(self.dataset.read(chip).ravel())
         return pixels, starts
 
-    def paint(self, windows: list[Window], size: int, seed: int) -> Batch:
+    def _tiles(self, windows: list[Window], size: int) -> tuple[Tensor, Tensor]:
+        """The grey levels (batch, size, size) of the windows' tiles, and where they lie inside their chips."""
         pixels, starts = self._resident or self._load([tile.chip for window in windows for tile in window.tiles])
         tiles = [tile for window in windows for tile in (window.tiles * 4)[:4]]
         layout = np.array([(starts[t.chip.offset], t.chip.width, t.chip.height) for t in tiles]).reshape(-1, 2, 2, 3)
         look = np.array([(*t.zoom, *t.shift, t.gain, t.gamma) for t in tiles], np.float32).reshape(-1, 2, 2, 6)
-        whole = np.array([(*w.joint, w.transposed, w.speckle, w.fill) for w in windows], np.float32)
         start, width, height = self._send(layout)[..., None].unbind(3)
         zoom_x, zoom_y, shift_x, shift_y, gain, gamma = self._send(look)[..., None].unbind(3)
-        joint_x, joint_y, transposed, speckle, fill = self._send(whole)[..., None, None].unbind(1)
+        joint_x, joint_y = self._send(np.array([w.joint for w in windows], np.float32))[..., None, None].unbind(1)
 
         centres = torch.arange(size, device=self.device) + 0.5
         left, top = centres < joint_x, centres[:, None] < joint_y
@@ -77,10 +79,42 @@ class Painter:
         grey = upper.lerp_(lower, by_row(down))
         if any(tile.gamma != 1 for tile in tiles):
             grey = grey.div_(SEA_GREY).add_(1e-6).log_().mul_(by_column(gamma)).exp_().mul_(SEA_GREY)
+        return grey.mul_(by_column(gain)), by_column(inside_x) & by_row(inside_y)
+
+    def _paste(self, grey: Tensor, windows: list[Window]) -> None:
+        """Every pixel of every paste is one entry of a flat list, so the cost follows their area."""
+        size, side = grey.shape[1], self._atlas.shape[1]
+        pastes = [(number, paste) for number, window in enumerate(windows) for paste in window.pastes]
+        look = np.array([(*p.centre, *p.span, p.sprite, p.gain) for _, p in pastes], np.float32)
+        first, last = (np.rint(look[:, :2] + way * abs(look[:, 2:4]) / 2).clip(0, size).astype(int) for way in (-1, 1))
+        counts = (last - first).prod(1)
+        layout = np.column_stack([[n for n, _ in pastes], first, (last - first)[:, 0], counts.cumsum() - counts])
+        owner = torch.repeat_interleave(self._send(counts), output_size=int(counts.sum()))
+        window, left, top, width, start = self._send(layout)[owner].unbind(1)
+        centre_x, centre_y, span_x, span_y, sprite, gain = self._send(look)[owner].unbind(1)
+        place = torch.arange(len(owner), device=self.device) - start
+        x, y = left + place % width, top + place // width
+        down = (sprite + ((y + 0.5 - centre_y) / span_y + 0.5).clamp(0, 1)) * side / len(self._atlas)
+        grid = torch.stack([2 * (x + 0.5 - centre_x) / span_x, 2 * down - 1], 1)
+        values = F.grid_sample(self._atlas[None, None], grid[None, None], align_corners=False).flatten() * gain
+        grey.view(-1).scatter_reduce_(0, (window * size + y) * size + x, values, "amax")
+
+    def paint(self, windows: list[Window], size: int, seed: int) -> Batch:
+        grey, inside = self._tiles(windows, size)
+        looks = np.array([(w.transposed, w.speckle, w.fill, *w.border) for w in windows], np.float32)
+        transposed, speckle, fill, normal_x, normal_y, reach = self._send(looks)[..., None, None].unbind(1)
+        if any(window.pastes for window in windows):
+            self._paste(grey, windows)
+        for image, window in zip(grey[:, None], windows, strict=True):
+            if window.blur:
+                image.lerp_(F.avg_pool2d(image, 3, 1, 1, count_include_pad=False), window.blur)
+        if any(any(window.border) for window in windows):
+            centres = torch.arange(size, device=self.device) + 0.5
+            inside &= centres * normal_x <= reach - centres[:, None] * normal_y
         if any(window.speckle for window in windows):
             noise = torch.randn((size, size), device=self.device, generator=self._noise.manual_seed(seed))
             grey *= (noise * speckle).exp_()
-        grey = torch.where(by_column(inside_x) & by_row(inside_y), grey.mul_(by_column(gain)).clamp_(0, 255), fill)
+        grey = torch.where(inside, grey.clamp_(0, 255), fill)
         if any(window.transposed for window in windows):
             grey = torch.where(transposed > 0, grey.mT, grey)
         return Batch(grey.contiguous()[..., None].permute(0, 3, 1, 2), *self._targets(windows))
@@ -89,7 +123,7 @@ class Painter:
         most = max(len(window.objects) for window in windows) // 8 * 8 + 8
         padded = np.tile(np.array([0, 0, 0, 0, -1], np.float32), (len(windows), most, 1))
         for row, window in zip(padded, windows, strict=True):
-            row[: len(window.objects)] = window.objects
+            row[: len(window.objects)] = window.objects[:, [1, 0, 3, 2, 4] if window.transposed else slice(None)]
         targets = self._send(padded)
         return targets[..., :4], targets[..., 4].long()
 

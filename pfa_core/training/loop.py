@@ -12,16 +12,17 @@ from torch import Tensor, nn
 from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.store import Dataset
 from pfa_core.network.blocks import NORM_MOMENTUM
-from pfa_core.network.devices import choose_precision
+from pfa_core.network.devices import choose_precision, place
 from pfa_core.network.model import Network
 from pfa_core.training.augment import Painter
 from pfa_core.training.checkpoint import Position, load_checkpoint, require_finite, save_checkpoint
-from pfa_core.training.loss import TERMS, detection_loss
+from pfa_core.training.loss import TERMS, detection_loss, distillation_loss
 from pfa_core.training.optimisers import Average, build_optimisers
 from pfa_core.training.sampling import Sampler
 from pfa_core.training.settings import TrainSettings
 
 CHECKPOINT_SECONDS = 30
+VALIDATING_SHARE = 0.02  # of the time so far, under a time budget
 
 Validate = Callable[[Network, Position], dict[str, Any]]
 """Scores and saves the averaged network; what it returns joins the epoch's row of history."""
@@ -31,16 +32,23 @@ class Trainer:
     """Carries on from ``checkpoint`` if that file exists. Under torchrun, only the first process writes."""
 
     def __init__(
-        self, network: Network, dataset: Dataset, settings: TrainSettings, device: torch.device, checkpoint: Path
+        self,
+        network: Network,
+        dataset: Dataset,
+        settings: TrainSettings,
+        device: torch.device,
+        checkpoint: Path,
+        teacher: Network | None = None,
     ) -> None:
         self.settings, self.device, self.checkpoint = settings, device, checkpoint
         self.rank, self.processes = 0, 1
         if distributed.is_initialized():
             self.rank, self.processes = distributed.get_rank(), distributed.get_world_size()
-        chips = dataset.split("train")
-        self.sampler = Sampler(chips, settings, self.rank, self.processes)
-        self.painter = Painter(dataset, chips, device)
-        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.sampler = Sampler(dataset, settings, self.rank, self.processes)
+        self.painter = Painter(dataset, self.sampler.scenery.atlas, device)
+        self.network = place(network, device).train()
+        self.teacher = teacher and place(teacher, device).eval().requires_grad_(False)
+        self._validating = 0.0
         self.average = Average(self.network)
         self.optimisers = build_optimisers(self.network, settings)
         self.precision = choose_precision(settings.precision, device)
@@ -88,8 +96,10 @@ class Trainer:
                 layer.momentum = max(NORM_MOMENTUM, 1 / (1 + (self._steps_before + step) / 8))
         batch = self.painter.paint(self.sampler.plan(step, size, mosaic), size, step * self.processes + self.rank)
         with torch.autocast(self.device.type, self.precision, enabled=self.precision != torch.float32):
-            prediction = self._forward(batch.grey)
+            prediction, lesson = self._forward(batch.grey), self.teacher and self.teacher(batch.grey)
         terms = detection_loss(prediction, batch.boxes, batch.labels)
+        if lesson:
+            terms = (terms + distillation_loss(prediction, lesson)) / 2
         # YOLO's rate of 0.01 is for the loss summed over the batch.
         self.scaler.scale(terms.sum() * self.settings.batch).backward()
         for optimiser in self.optimisers:
@@ -135,9 +145,11 @@ class Trainer:
         self._losses.zero_()
         position.history.append(row)
         due = int(self.done * self.settings.validations + 1e-9)
-        if due > position.validations and self.rank == 0:
-            position.validations = due
+        affordable = not self.settings.seconds or self._validating <= VALIDATING_SHARE * position.seconds
+        if self.rank == 0 and (position.finished or (due > position.validations and affordable)):
+            position.validations, started = due, time.monotonic()
             row |= validate(self.average.network, position)
+            self._validating += time.monotonic() - started
             self.save()
 
     def save(self) -> None:

@@ -9,6 +9,17 @@ from pfa_core.network.model import Prediction, decode_boxes
 from pfa_core.training.assign import assign, complete_iou
 
 TERMS = ("box_loss", "class_loss", "side_loss")
+TAUGHT_CELLS = 128
+
+
+def _weighted(box: Tensor, classes: Tensor, side: Tensor, targets: Tensor) -> Tensor:
+    return torch.stack([7.5 * box, 0.5 * classes, 1.5 * side]) / targets.sum().clamp(1)
+
+
+def _sides_at(prediction: Prediction, chosen: Tensor) -> Tensor:
+    """The side logits (batch, ..., 4, BINS) of the ``chosen`` cells (batch, ...)."""
+    rows = chosen.flatten(1)[..., None].expand(-1, -1, 4 * BINS)
+    return prediction.sides.flatten(2).gather(1, rows).float().view(*chosen.shape, 4, BINS)
 
 
 def _distribution_focal(sides: Tensor, cells: Tensor, boxes: Tensor) -> Tensor:
@@ -30,9 +41,18 @@ def detection_loss(prediction: Prediction, boxes: Tensor, labels: Tensor) -> Ten
     wanted = torch.zeros_like(logits).flatten(1).scatter_reduce_(1, places, targets.flatten(1), "amax")
     class_loss = F.binary_cross_entropy_with_logits(logits.flatten(1), wanted, reduction="sum")
 
-    rows = chosen.flatten(1)[..., None].expand(-1, -1, 4 * BINS)
-    sides = prediction.sides.flatten(2).gather(1, rows).float().view(*chosen.shape, 4, BINS)
-    cells, truth = prediction.cells[chosen], boxes[:, :, None]
+    sides, cells, truth = _sides_at(prediction, chosen), prediction.cells[chosen], boxes[:, :, None]
     box_loss = ((1 - complete_iou(decode_boxes(sides, cells), truth)) * targets).sum()
     side_loss = (_distribution_focal(sides, cells, truth) * targets).sum()
-    return torch.stack([7.5 * box_loss, 0.5 * class_loss, 1.5 * side_loss]) / targets.sum().clamp(1)
+    return _weighted(box_loss, class_loss, side_loss, targets)
+
+
+def distillation_loss(prediction: Prediction, lesson: Prediction) -> Tensor:
+    """The same ``TERMS``, against a teacher: its score at every cell, and its boxes where it scores highest."""
+    wanted = lesson.logits.float().sigmoid()
+    class_loss = F.binary_cross_entropy_with_logits(prediction.logits.float(), wanted, reduction="sum")
+    targets, chosen = wanted.amax(2).topk(min(TAUGHT_CELLS, wanted.shape[1]))
+    sides, taught, cells = _sides_at(prediction, chosen), _sides_at(lesson, chosen), prediction.cells[chosen]
+    box_loss = ((1 - complete_iou(decode_boxes(sides, cells), decode_boxes(taught, cells))) * targets).sum()
+    side_loss = (-(taught.softmax(-1) * sides.log_softmax(-1)).sum(-1).mean(-1) * targets).sum()
+    return _weighted(box_loss, class_loss, side_loss, targets)

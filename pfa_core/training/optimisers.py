@@ -12,14 +12,24 @@ from pfa_core.training.settings import TrainSettings
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:
-    """Bring each matrix's singular values near 1 by five Newton-Schulz steps (Jordan et al. 2024)."""
+    """Bring each matrix's singular values near 1 by five Newton-Schulz steps (Jordan et al. 2024).
+
+    The steps are taken on the small Gram matrix, and applied to the wide one once.
+    """
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices.mT if tall else matrices
-    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)).to(torch.bfloat16 if x.is_cuda else x.dtype)
-    for _ in range(5):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return (x.mT if tall else x).to(matrices.dtype)
+    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
+
+    def factor(gram: Tensor) -> Tensor:
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        polynomial.diagonal(dim1=1, dim2=2).add_(3.4445)
+        return polynomial
+
+    total = step = factor(gram := x @ x.mT)
+    for _ in range(4):
+        step = factor(gram := step @ gram @ step)
+        total = step @ total
+    return (total @ x).mT if tall else total @ x
 
 
 class Muon(torch.optim.Optimizer):

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from pfa_core.base.errors import OutputError, SettingsError
 from pfa_core.base.files import check_writable, write_json, write_text
-from pfa_core.training.settings import TrainSettings, given_settings, resolve_settings
+from pfa_core.training.settings import TrainSettings, given_settings, stored_settings
 
 
 @contextmanager
@@ -52,11 +52,24 @@ class Run:
         return self.folder / "last.safetensors"
 
     @property
+    def teacher(self) -> Path:
+        return self.folder / "teacher.safetensors"
+
+    @property
+    def self_labelled(self) -> Path:
+        return self.folder / "self-labelled"
+
+    @property
     def started(self) -> bool:
         return (self.folder / "settings.toml").is_file()
 
+    @property
+    def is_free(self) -> bool:
+        """Whether the folder is empty, or holds only what a run leaves that is killed as it starts."""
+        return is_vacant(self.folder) or [path.name for path in self.folder.glob("[!.]*")] == ["inputs.json"]
+
     def start(self, settings: TrainSettings, inputs: dict[str, Any]) -> None:
-        """``inputs`` names the data set and any weights that the run starts from."""
+        """``inputs`` names the data set, and any weights, teacher and unlabelled images."""
         write_json(self.folder / "inputs.json", inputs)
         write_text(self.folder / "settings.toml", settings.to_toml())
 
@@ -65,7 +78,7 @@ class Run:
 
     def settings(self, given: dict[str, Any]) -> TrainSettings:
         """The stored settings, which nothing in ``given`` may contradict."""
-        stored = resolve_settings(given_settings(self.folder / "settings.toml"))
+        stored = stored_settings(given_settings(self.folder / "settings.toml"))
         for name, value in given.items():
             if getattr(stored, name) != value:
                 raise SettingsError(

@@ -18,6 +18,7 @@ class TrainSettings:
 
     recipe: str = "default"
     modules: tuple[str, ...] = MODULES
+    width: float = 1.0
     epochs: int = 100
     seconds: float = 0.0
     size: int = 352
@@ -27,15 +28,18 @@ class TrainSettings:
     compile: bool = False
     validations: int = 10
     optimiser: str = "muon"
-    rate: float = 3e-3
+    rate: float = 6e-3
     final_rate: float = 0.02
-    momentum: float = 0.95
+    momentum: float = 0.85
     decay: float = 0.05
-    warmup_epochs: float = 1.0
+    warmup_epochs: float = 0.25
     sampling: str = "crops"
     first_size: float = 0.5
     mosaic: float = 0.6
     plain_epochs: int = 0
+    paste: float = 2.0
+    artefacts: float = 0.08
+    negatives: float = 0.1
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -44,6 +48,8 @@ class TrainSettings:
         for name, (low, high) in _RANGES.items():
             if not low <= getattr(self, name) <= high:
                 raise SettingsError(f"{name} must be from {low} to {high}, not {getattr(self, name)}.")
+        if self.width % 0.25:
+            raise SettingsError(f"width must be a multiple of 0.25, not {self.width}.")
         if self.size % 32:
             raise SettingsError(f"size must be a multiple of 32, such as {self.size // 32 * 32}, not {self.size}.")
 
@@ -51,6 +57,7 @@ class TrainSettings:
         return "".join(f"{name} = {json.dumps(value)}\n" for name, value in asdict(self).items())
 
 
+_NO_SCENERY = {"paste": 0.0, "artefacts": 0.0, "negatives": 0.0}
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {
@@ -67,6 +74,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "first_size": 1.0,
         "mosaic": 1.0,
         "plain_epochs": 10,
+        **_NO_SCENERY,
     },
 }
 _CHOICES = {
@@ -76,6 +84,7 @@ _CHOICES = {
     "sampling": ("crops", "whole"),
 }
 _RANGES = {
+    "width": (0.25, 4),
     "epochs": (1, 10**6),
     "seconds": (0, 10**8),
     "size": (64, 4096),
@@ -90,6 +99,9 @@ _RANGES = {
     "first_size": (0.1, 1),
     "mosaic": (0, 1),
     "plain_epochs": (0, 10**6),
+    "paste": (0, 50),
+    "artefacts": (0, 1),
+    "negatives": (0, 1),
 }
 
 
@@ -135,3 +147,8 @@ def given_settings(config: str | Path | None = None, **options: Any) -> dict[str
 def resolve_settings(given: dict[str, Any]) -> TrainSettings:
     recipe = TrainSettings(recipe=given.get("recipe", "default"))
     return replace(recipe, **RECIPES[recipe.recipe] | given)
+
+
+def stored_settings(stored: dict[str, Any]) -> TrainSettings:
+    """What a run or an ablation recorded. A record from before a setting existed was made with that setting off."""
+    return resolve_settings(_NO_SCENERY | _checked(stored))

@@ -1,7 +1,6 @@
 """``ablate``: train and score every on/off combination of some modules under one budget."""
 
 import itertools
-import json
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -24,7 +23,7 @@ from pfa_core.network.weights import load_weights
 from pfa_core.outputs.ablation import RESULTS, Ablation, open_ablation
 from pfa_core.outputs.tables import MEASURES
 from pfa_core.training.run import exclusive, is_vacant
-from pfa_core.training.settings import given_settings, resolve_settings
+from pfa_core.training.settings import TrainSettings, given_settings, resolve_settings, stored_settings
 from pfa_core.workflows.evaluate import run_weights
 from pfa_core.workflows.train import train
 
@@ -54,7 +53,10 @@ class _Trial:
 
     def __call__(self, device: str, progress: Progress = silent) -> dict[str, Any]:
         folder = Path(self.study.folder) / f"{'+'.join(self.modules) or 'none'}-seed{self.seed}"
-        settings: dict[str, Any] = self.study.settings | {"modules": self.modules, "seed": self.seed}
+        settings: dict[str, Any] = _shared(stored_settings(self.study.settings)) | {
+            "modules": self.modules,
+            "seed": self.seed,
+        }
 
         def report(task: str, done: float, total: float) -> None:
             progress(f"{task} {folder.name}", done, total)
@@ -79,7 +81,8 @@ def _results(trials: list[_Trial], devices: list[str], progress: Progress) -> It
         return
     from loky import ProcessPoolExecutor
 
-    pools = [(ProcessPoolExecutor(1), device) for device in devices]
+    threads = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // len(devices)))}
+    pools = [(ProcessPoolExecutor(1, env=threads), device) for device in devices]
     free, waiting = pools.copy(), trials[::-1]
     running: dict[Future[dict[str, Any]], tuple[Any, str]] = {}
     try:
@@ -95,16 +98,24 @@ def _results(trials: list[_Trial], devices: list[str], progress: Progress) -> It
             pool.shutdown(kill_workers=True)
 
 
-def _continues(folder: Path, study: Ablation) -> bool:
+def _shared(settings: TrainSettings) -> dict[str, Any]:
+    return {name: value for name, value in asdict(settings).items() if name != "modules"}
+
+
+def _earlier(folder: Path, study: Ablation, given: dict[str, Any]) -> Ablation | None:
+    """The study in ``folder``, if it is this one. Settings that it predates count only if they were ``given``."""
     if not (folder / RESULTS).is_file():
-        return False
+        return None
     stored = open_ablation(folder)
-    return (stored.settings, stored.data_digest, stored.split) == (study.settings, study.data_digest, study.split)
+    used = _shared(stored_settings(stored.settings))
+    same = all(used[name] == study.settings[name] for name in used if name in stored.settings or name in given)
+    same &= (stored.data_digest, stored.split) == (study.data_digest, study.split)
+    return replace(stored, modules=study.modules) if same else None
 
 
-def _choose_folder(output: str | Path | None, study: Ablation) -> Path:
+def _choose_folder(output: str | Path | None, study: Ablation, given: dict[str, Any]) -> Path:
     for folder in [Path(output)] if output else numbered(DEFAULT_FOLDER):
-        if is_vacant(folder) or _continues(folder, study):
+        if is_vacant(folder) or _earlier(folder, study, given):
             return folder
     raise OutputError(f"{output} holds other work, or an ablation with other settings or data: give another -o.")
 
@@ -133,13 +144,13 @@ def ablate(
         raise SettingsError(f"Name at least one module ({', '.join(MODULES)}), and at least one seed.")
     split = split or ("test" if any(chip.split == "test" for chip in dataset.chips) else "val")
     dataset.split(split)
-    shared = json.loads(json.dumps(asdict(resolve_settings(given_settings(config, **settings)))))
-    del shared["modules"]
+    given = given_settings(config, **settings)
+    shared = _shared(resolve_settings(given))
     devices = device.split(",") if device else [f"cuda:{n}" for n in range(torch.cuda.device_count())] or ["cpu"]
     study = Ablation(list(named), shared, dataset.digest, split, [])
-    folder = _choose_folder(output, study)
+    folder = _choose_folder(output, study, given)
     with exclusive(folder):
-        study = replace(study, folder=str(folder), runs=open_ablation(folder).runs if _continues(folder, study) else [])
+        study = _earlier(folder, study, given) or replace(study, folder=str(folder))
         study.save()
         wanted = [
             (variant, shared["seed"] + repeat)

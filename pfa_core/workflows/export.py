@@ -14,12 +14,12 @@ from pfa_core.base.files import atomic, check_writable
 from pfa_core.base.progress import Progress, silent
 from pfa_core.base.scaling import scale_image
 from pfa_core.datasets.store import INDEX, Dataset, open_dataset
-from pfa_core.detectors.chips import predict_chips
+from pfa_core.detectors.chips import match_split
 from pfa_core.detectors.decode import Detector, pad_to_stride
 from pfa_core.detectors.exporting import quantise, to_onnx
 from pfa_core.detectors.graph import GraphDetector
 from pfa_core.detectors.pytorch import TorchDetector
-from pfa_core.metrics import match, score
+from pfa_core.metrics import score
 from pfa_core.network.weights import load_weights
 from pfa_core.simulate.chips import random_seascape
 
@@ -43,9 +43,7 @@ class Export:
 
 
 def _accuracy(detector: Detector, dataset: Dataset, progress: Progress) -> dict[str, float | None]:
-    chips = dataset.split("val")
-    found = predict_chips(detector, dataset, chips, progress)
-    scores = score(match(found, [chip.truth for chip in chips], len(dataset.classes)))
+    scores = score(match_split(detector, dataset, "val", progress))
     return {"ap50": scores.ap50, "ap50_95": scores.ap50_95}
 
 

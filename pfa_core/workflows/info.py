@@ -26,5 +26,6 @@ def info(weights: str | Path | None = None, modules: str | Sequence[str] | None 
     else:
         card = read_card(path)
     facts = asdict(card)
-    parts = {name: list(value) for name, value in facts.pop("architecture").items()}
+    parts = facts.pop("architecture")
+    parts |= {name: list(parts[name]) for name in ("modules", "classes")}
     return {"name": card.architecture.name, "weights": str(path) if modules is None else None} | parts | facts

@@ -58,10 +58,7 @@ class _Intake:
     problems: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, item: Labelled) -> None:
-        height, width = item.grey.shape
-        place = item.name, item.split or "", self.pixels.tell(), width, height
-        self.chips.append(Chip(*place, item.boxes, np.empty(0), item.subsets, item.clutter, item.coco_id))
-        self.pixels.write(item.grey.tobytes())
+        self.chips.append(item.store(self.pixels, np.empty(0)))
         self.names.append(item.names)
         self.prints.append(item.print)
         self.origins.append(len(self.sources))

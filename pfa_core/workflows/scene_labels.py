@@ -83,7 +83,7 @@ def _reviewed(canvas: Canvas, provenance: dict[str, Any]) -> Array:
     return rasterio.features.geometry_mask([outline], spot_grid(canvas), to_pixels, all_touched=True, invert=True)
 
 
-def _chips(
+def cut_chips(
     canvas: Canvas, boxes: Array, names: Array, provenance: dict[str, Any], split: str | None
 ) -> Iterator[Labelled]:
     """Chips do not overlap. Of those with no ship, the ones with something bright and every tenth other are kept."""
@@ -119,7 +119,9 @@ def cut_scenes(source: Source, progress: Progress = silent) -> Iterator[Labelled
             used[found], asked = path, provenance.get("settings", {})
             with open_scene(found, asked.get("band"), asked.get("scale")) as scene:
                 objects = _objects(source, path, record, scene)
-                yield from _chips(make_canvas(scene, asked.get("spacing")), *objects, provenance, source.split_of(path))
+                yield from cut_chips(
+                    make_canvas(scene, asked.get("spacing")), *objects, provenance, source.split_of(path)
+                )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise DatasetError(f"{path} is not a GeoJSON FeatureCollection ({error!r}).") from error
     for scene_path in (each for each in scenes if each not in used):

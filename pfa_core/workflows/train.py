@@ -1,11 +1,9 @@
 """``train``: a prepared data set to a run folder with weights in it."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +13,20 @@ import torch.distributed as distributed
 from pfa_core.base.architecture import Architecture
 from pfa_core.base.card import Card, find_weights, read_card
 from pfa_core.base.errors import DatasetError, OutputError, SettingsError
-from pfa_core.base.files import latest, unused
+from pfa_core.base.files import latest, unused, write_bytes
 from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.store import Dataset, open_dataset
-from pfa_core.detectors.chips import predict_chips
-from pfa_core.detectors.pytorch import TorchDetector
-from pfa_core.metrics import match, score, working_threshold
 from pfa_core.network.devices import choose_device
 from pfa_core.network.model import Network
-from pfa_core.network.weights import blank_card, load_weights, save_weights
+from pfa_core.network.weights import blank_card, load_weights
 from pfa_core.outputs.plots import plot_history
-from pfa_core.outputs.tables import percent
 from pfa_core.training.checkpoint import Position
 from pfa_core.training.loop import Trainer
-from pfa_core.training.run import Run, exclusive, is_vacant
+from pfa_core.training.run import Run, exclusive
 from pfa_core.training.settings import TrainSettings, given_settings, resolve_settings
+from pfa_core.workflows.validation import Validator, best_row
 
 DEFAULT_RUN = Path("runs/train")
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,45 +42,6 @@ class Training:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def _best(history: list[dict[str, Any]]) -> dict[str, Any]:
-    """The latest of the rows with the highest AP50 plus AP50:95."""
-    scored = [row for row in reversed(history) if "ap50" in row]
-    return max(scored, key=lambda row: (row["ap50"] or 0) + (row["ap50_95"] or 0))
-
-
-@dataclass(frozen=True)
-class _Validator:
-    """Scores the network on the validation split, and keeps the run's weights and history up to date."""
-
-    run: Run
-    dataset: Dataset
-    card: Card
-    device: torch.device
-
-    def __call__(self, network: Network, position: Position) -> dict[str, Any]:
-        chips = self.dataset.split("val")
-        found = predict_chips(TorchDetector(network, self.card, self.device), self.dataset, chips)
-        matches = match(found, [chip.truth for chip in chips], len(self.dataset.classes))
-        scores = score(matches)
-        figures = {name: getattr(scores, name) for name in ("precision", "recall", "ap50", "ap50_95")}
-        history = [*position.history[:-1], position.history[-1] | figures]
-        facts = {
-            "epoch": history[-1]["epoch"],
-            "steps": position.step,
-            "validation": figures,
-            "date": datetime.now(UTC).date().isoformat(),
-        }
-        card = replace(self.card, threshold=working_threshold(matches), provenance=self.card.provenance | facts)
-        save_weights(self.run.last, network, card)
-        if _best(history) is history[-1]:
-            save_weights(self.run.best, network, card)
-        self.run.write_history(history)
-        log.info(
-            "Epoch %d: validation AP50 %s, AP50:95 %s", facts["epoch"], percent(scores.ap50), percent(scores.ap50_95)
-        )
-        return figures
 
 
 @contextmanager
@@ -114,20 +68,40 @@ def _choose_folder(output: str | Path | None, resume: bool) -> Path:
     return chosen[0]
 
 
-def _start(run: Run, data: str | Path | None, weights: str | Path | None, given: dict[str, Any]) -> None:
-    if not is_vacant(run.folder):
+def _start(run: Run, dataset: Dataset, sources: dict[str, Any], given: dict[str, Any]) -> None:
+    """Check the ``sources`` (weights, teacher and unlabelled images), and record what the run is made from."""
+    if not run.is_free:
         raise OutputError(f"{run.folder} is not empty: give another -o, or --resume to carry its run on.")
-    dataset = open_dataset(data or "dataset")
     for split in ("train", "val"):
         dataset.split(split)
+    paths = {name: find_weights(sources[name]) for name in ("weights", "teacher") if sources[name] is not None}
+    if "weights" in paths:
+        shape = read_card(paths["weights"]).architecture
+        for name, value in {"modules": shape.modules, "width": shape.width}.items():
+            if given.setdefault(name, value) != value:
+                raise SettingsError(f"{paths['weights']} is {shape.name}: leave --{name} out, or use it as --teacher.")
+    if sources["unlabelled"] is not None:
+        paths |= {"unlabelled": Path(sources["unlabelled"])}
+        paths["labeller"] = paths.get("teacher") or find_weights(sources["weights"])
+        if not paths["unlabelled"].exists():
+            raise DatasetError(f"{paths['unlabelled']}: no such file or folder.")
+    for path in (paths[role] for role in ("teacher", "labeller") if role in paths):
+        theirs, ours = read_card(path).architecture.classes, dataset.classes
+        if theirs != ours and not len(theirs) == len(ours) == 1:
+            raise SettingsError(f"{path} knows {', '.join(theirs)}, so it cannot teach {', '.join(ours)}.")
     inputs = {"data": str(dataset.folder.resolve()), "digest": dataset.digest, "weights": None}
-    if weights is not None:
-        path = find_weights(weights)
-        modules = read_card(path).architecture.modules
-        if given.setdefault("modules", modules) != modules:
-            raise SettingsError(f"{path} has the modules {','.join(modules) or 'none'}: leave --modules out.")
-        inputs["weights"] = str(path.resolve())
-    run.start(resolve_settings(given), inputs)
+    run.start(resolve_settings(given), inputs | {name: str(path.resolve()) for name, path in paths.items()})
+
+
+def _gather(run: Run, device: torch.device, progress: Progress) -> None:
+    """Bring the teacher and the model-labelled images into the run, so that resuming needs neither again."""
+    inputs = run.inputs()
+    if "teacher" in inputs and not run.teacher.exists():
+        write_bytes(run.teacher, Path(inputs["teacher"]).read_bytes())
+    if "unlabelled" in inputs and not run.self_labelled.exists():
+        from pfa_core.workflows.self_labels import self_label
+
+        self_label(Path(inputs["unlabelled"]), Path(inputs["labeller"]), run.self_labelled, str(device), progress)
 
 
 def _network(architecture: Architecture, seed: int, weights: str | None) -> Network:
@@ -140,18 +114,32 @@ def _network(architecture: Architecture, seed: int, weights: str | None) -> Netw
     return network
 
 
-def _card(dataset: Dataset, settings: TrainSettings, weights: str | None, device: torch.device) -> Card:
+def _card(dataset: Dataset, settings: TrainSettings, inputs: dict[str, Any], device: torch.device) -> Card:
     provenance = {
         "data": dataset.sources,
         "data_digest": dataset.digest,
         "training_images": len(dataset.split("train")),
-        "started_from": weights and Path(weights).name,
+        "started_from": inputs["weights"] and Path(inputs["weights"]).name,
+        "teacher": inputs.get("teacher") and Path(inputs["teacher"]).name,
         "settings": asdict(settings),
         "device": device.type,
         "torch": str(torch.__version__),
     }
-    fit = settings.size if settings.sampling == "whole" else None
-    return replace(blank_card(Architecture(settings.modules, dataset.classes)), fit=fit, provenance=provenance)
+    card = blank_card(Architecture(settings.modules, dataset.classes, settings.width))
+    return replace(card, fit=settings.size if settings.sampling == "whole" else None, provenance=provenance)
+
+
+def _fit(run: Run, dataset: Dataset, settings: TrainSettings, device: torch.device, progress: Progress) -> Position:
+    inputs = run.inputs()
+    if dataset.digest != inputs["digest"]:
+        raise DatasetError(f"{dataset.folder} is not the data set that {run.folder} was started on.")
+    if "unlabelled" in inputs:
+        dataset = dataset.joined(open_dataset(run.self_labelled))
+    card = _card(dataset, settings, inputs, device)
+    network = _network(card.architecture, settings.seed, None if run.checkpoint.exists() else inputs["weights"])
+    teacher = load_weights(run.teacher)[0] if "teacher" in inputs else None
+    trainer = Trainer(network, dataset, settings, device, run.checkpoint, teacher)
+    return trainer.run(Validator(run, dataset, card, device), progress)
 
 
 def train(
@@ -160,6 +148,8 @@ def train(
     *,
     config: str | Path | None = None,
     weights: str | Path | None = None,
+    teacher: str | Path | None = None,
+    unlabelled: str | Path | None = None,
     resume: bool = False,
     device: str | None = None,
     progress: Progress = silent,
@@ -168,29 +158,26 @@ def train(
     """Train on the data set at ``data`` (default ``dataset``) into ``output`` (default a new ``runs/train-N``).
 
     ``settings`` are fields of ``TrainSettings``, or ``time="30m"``; they override the TOML file ``config``.
-    ``weights`` is a file, a run or ``"bundled"`` to fine-tune. ``resume`` carries on the run at ``output``.
+    ``weights`` to fine-tune and a ``teacher`` to distil are each a file, a run or ``"bundled"``. ``unlabelled`` is
+    a folder of imagery that the teacher, else ``weights``, else the bundled model labels and that joins the
+    training images. ``resume`` carries on the run at ``output``.
     """
     given, where = given_settings(config, **settings), choose_device(device)
     if resolve_settings(given).batch < int(os.environ.get("WORLD_SIZE", "1")):
         raise SettingsError("The batch is shared among the processes, so it must be at least their number.")
-    if not resume:
-        open_dataset(data or "dataset")
     with _process_group(where) as first:
         run = Run(_choose_folder(output, resume))
+        dataset = open_dataset(data or (run.inputs()["data"] if resume and run.started else "dataset"))
         with exclusive(run.folder) if first else nullcontext():
-            if first and not (resume and run.started):
-                _start(run, data, weights, given)
+            if first:
+                if not (resume and run.started):
+                    _start(run, dataset, {"weights": weights, "teacher": teacher, "unlabelled": unlabelled}, given)
+                _gather(run, where, progress)
             if distributed.is_initialized():
                 distributed.barrier()
-            used, inputs = run.settings(given), run.inputs()
-            dataset = open_dataset(data or inputs["data"])
-            if dataset.digest != inputs["digest"]:
-                raise DatasetError(f"{dataset.folder} is not the data set that {run.folder} was started on.")
-            card = _card(dataset, used, inputs["weights"], where)
-            network = _network(card.architecture, used.seed, None if run.checkpoint.exists() else inputs["weights"])
-            trainer = Trainer(network, dataset, used, where, run.checkpoint)
-            position = trainer.run(_Validator(run, dataset, card, where), progress if first else silent)
+            used = run.settings(given)
+            position = _fit(run, dataset, used, where, progress if first else silent)
             if first:
                 plot_history(position.history, run.folder / "curves.png")
-    best = _best(position.history) if first else {}
+    best = best_row(position.history) if first else {}
     return Training(str(run.folder), str(run.best), len(position.history), round(position.seconds, 1), best, used)

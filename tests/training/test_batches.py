@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from pfa_core.simulate.chips import write_chip
 from pfa_core.training.assign import assign
 from pfa_core.training.augment import Painter
 from pfa_core.training.loop import Trainer
+from pfa_core.training.optimisers import _orthogonalise
 from pfa_core.training.sampling import Sampler
 from pfa_core.training.settings import resolve_settings
 
@@ -29,11 +32,8 @@ def blocks(tmp_path_factory):
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
 def test_boxes_stay_on_their_ships_through_augmentation(blocks, recipe):
-    chips, checked = blocks.split("train"), 0
-    sampler, painter = (
-        Sampler(chips, resolve_settings({"recipe": recipe, "batch": 8})),
-        Painter(blocks, chips, torch.device("cpu")),
-    )
+    sampler, checked = Sampler(blocks, resolve_settings({"recipe": recipe, "batch": 8})), 0
+    painter = Painter(blocks, sampler.scenery.atlas, torch.device("cpu"))
     for step in range(6):
         batch = painter.paint(sampler.plan(step, 160, step % 2 == 0), 160, step)
         for grey, boxes, labels in zip(*batch, strict=True):
@@ -44,20 +44,67 @@ def test_boxes_stay_on_their_ships_through_augmentation(blocks, recipe):
     assert checked > 30
 
 
+def test_pasted_ships_fill_their_boxes_and_keep_off_land_and_other_ships(tmp_path):
+    for index in range(5):
+        image = np.full((160, 160), 24, np.uint8)
+        image[70:78, 90:130] = 255
+        image[:, : 50 * (index % 2)] = 100
+        write_chip(tmp_path / "in", "train" if index else "val", f"a{index}", image, np.array([90, 70, 130, 78]))
+    dataset = open_dataset(pfa_core.prepare(tmp_path / "in", tmp_path / "out").dataset)
+    sampler, checked = Sampler(dataset, resolve_settings({"paste": 4, "artefacts": 0, "batch": 24})), 0
+    painter = Painter(dataset, sampler.scenery.atlas, torch.device("cpu"))
+    windows = [replace(window, speckle=0.0) for window in sampler.plan(0, 160, True)]
+    pasted, bare = (painter.paint(each, 160, 0) for each in (windows, [replace(w, pastes=[]) for w in windows]))
+    for window, after, before, boxes in zip(windows, pasted.grey[:, 0], bare.grey[:, 0], pasted.boxes, strict=True):
+        added, covered = (after - before).numpy() > 30, np.zeros((160, 160), bool)
+        for x0, y0, x1, y1 in boxes[: len(window.objects)].flip(0)[: len(window.pastes)].round().int().tolist():
+            assert added[y0:y1, x0:x1].mean() > 0.6
+            covered[max(y0 - 2, 0) : y1 + 2, max(x0 - 2, 0) : x1 + 2] = True
+            checked += 1
+        assert not (added & ~covered).any()
+    assert checked > 40
+
+
+def test_a_fill_border_never_covers_a_ship(blocks):
+    sampler = Sampler(blocks, resolve_settings({"artefacts": 1, "batch": 16}))
+    batch = Painter(blocks, sampler.scenery.atlas, torch.device("cpu")).paint(sampler.plan(0, 128, True), 128, 0)
+    assert (batch.grey == 0).flatten(1).any(1).sum() >= 8
+    for grey, boxes, labels in zip(*batch, strict=True):
+        for box in boxes[labels >= 0].numpy():
+            (x0, y0), (x1, y1) = np.ceil(box[:2]).astype(int), box[2:].astype(int)
+            assert (grey[0, y0:y1, x0:x1] > 0).all()
+
+
+def test_a_tiny_ship_can_score_as_well_wherever_it_falls_in_a_cell():
+    cells = Network(Architecture(()))(torch.zeros(2, 1, 64, 64)).cells
+    for corner in (8.5, 10.5, 13.0):
+        ship = torch.tensor([corner, corner, corner + 3, corner + 3])
+        best = torch.cat([cells[:, :2].minimum(ship[:2]), cells[:, :2].maximum(ship[2:])], 1)
+        scores = torch.full((1, len(cells), 1), 0.5)
+        assert assign(scores, best[None], cells, ship[None, None], torch.tensor([[0]])).targets.max() > 0.99
+
+
+def test_muon_steps_are_nearly_orthogonal():
+    for shape in ((3, 16, 144), (3, 64, 32)):
+        singular = torch.linalg.svdvals(_orthogonalise(torch.randn(shape, generator=torch.manual_seed(0))))
+        assert singular.min() > 0.6 and singular.max() < 1.25
+
+
 def test_streamed_batches_equal_resident_ones(blocks):
-    chips = blocks.split("train")
-    windows = Sampler(chips, resolve_settings({})).plan(0, 96, True)
+    sampler = Sampler(blocks, resolve_settings({}))
+    windows = sampler.plan(0, 96, True)
     resident, streamed = (
-        Painter(blocks, chips, torch.device("cpu"), budget).paint(windows, 96, 0) for budget in (None, 0)
+        Painter(blocks, sampler.scenery.atlas, torch.device("cpu"), budget).paint(windows, 96, 0)
+        for budget in (None, 0)
     )
     torch.testing.assert_close(resident, streamed, rtol=0, atol=0)
 
 
 def test_processes_share_out_one_batch(blocks):
-    chips, settings = blocks.split("train"), resolve_settings({"batch": 6})
-    whole = Sampler(chips, settings).plan(3, 96, True)
+    settings = resolve_settings({"batch": 6})
+    whole = Sampler(blocks, settings).plan(3, 96, True)
     for rank in (0, 1):
-        part = Sampler(chips, settings, rank, 2).plan(3, 96, True)
+        part = Sampler(blocks, settings, rank, 2).plan(3, 96, True)
         assert [w.objects.tolist() for w in part] == [w.objects.tolist() for w in whole[rank::2]]
 
 

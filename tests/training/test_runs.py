@@ -2,17 +2,24 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
 import pfa_core
+from pfa_core.base.boxes import centres
 from pfa_core.base.card import BUNDLED_WEIGHTS, read_card
 from pfa_core.base.errors import OutputError, SettingsError, TrainingError
+from pfa_core.base.scaling import scale_image
+from pfa_core.datasets.store import open_dataset
+from pfa_core.network.model import Prediction
+from pfa_core.network.weights import load_weights
 from pfa_core.training import loop
+from pfa_core.training.loss import distillation_loss
 from pfa_core.training.run import exclusive
 from pfa_core.training.settings import given_settings, parse_duration, resolve_settings
-from tests.support import TINY
+from tests.support import FLEET, TINY, save, sea
 
 
 def stop_at(share):
@@ -64,6 +71,32 @@ def test_fine_tuning_starts_from_the_weights_and_fits_a_time_budget(dataset, tmp
     name = "backbone.p3.0.0.weight"
     torch.testing.assert_close(load_file(result.weights)[name], load_file(BUNDLED_WEIGHTS)[name], atol=1e-4, rtol=0)
     assert result.seconds >= 0.5 and result.epochs < 100
+
+
+def test_a_narrow_student_learns_from_a_teacher_and_from_unlabelled_scenes(dataset, tmp_path):
+    (tmp_path / "scenes").mkdir()
+    save(tmp_path / "scenes/a.tif", sea())
+    sources = {"teacher": "bundled", "unlabelled": tmp_path / "scenes"}
+    result = pfa_core.train(dataset, tmp_path / "run", width=0.25, epochs=1, **sources, **TINY)
+    (chip,), card = open_dataset(tmp_path / "run/self-labelled").chips, read_card(Path(result.weights))
+    np.testing.assert_allclose(sorted(centres(chip.boxes).tolist()), [(ship.x, ship.y) for ship in FLEET], atol=3)
+    assert card.provenance["training_images"] == 9 and "scenes (model-labelled)" in card.provenance["data"]
+    assert card.parameters < 200_000 and load_weights(Path(result.weights))[0].architecture.width == 0.25
+    both = open_dataset(dataset).joined(labelled := open_dataset(tmp_path / "run/self-labelled"))
+    np.testing.assert_array_equal(both.read(both.chips[-1]), labelled.read(chip))
+    with pytest.raises(SettingsError, match="use it as --teacher"):
+        pfa_core.train(dataset, tmp_path / "other", weights="bundled", width=0.5)
+
+
+def test_distillation_pulls_only_a_student_that_differs():
+    with torch.no_grad():
+        lesson = load_weights(BUNDLED_WEIGHTS)[0](torch.from_numpy(scale_image(sea()))[None, None].float())
+    pulls = []
+    for noise in (0, 1):
+        logits, sides = ((part + noise * torch.randn_like(part)).requires_grad_() for part in lesson[:2])
+        distillation_loss(Prediction(logits, sides, lesson.cells), lesson)[1:].sum().backward()
+        pulls.append([logits.grad.norm(), sides.grad.norm()])
+    assert max(pulls[0]) < 1e-5 and min(pulls[1]) > 1e-3
 
 
 def test_two_processes_train_one_model(dataset, tmp_path):

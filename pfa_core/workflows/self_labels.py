@@ -1,0 +1,47 @@
+"""Label a user's own imagery with a model, for self-training."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from pfa_core.base.card import read_card
+from pfa_core.base.errors import DatasetError
+from pfa_core.base.files import atomic
+from pfa_core.base.progress import Progress, silent
+from pfa_core.datasets.images import Labelled
+from pfa_core.datasets.store import PIXELS, Chip, write_index
+from pfa_core.scene.canvas import make_canvas
+from pfa_core.scene.products import list_scenes
+from pfa_core.scene.reader import open_scene
+from pfa_core.workflows.detect import DetectSettings, survey_scene
+from pfa_core.workflows.scene_labels import cut_chips
+
+DOUBTFUL = 0.6  # of the model's threshold
+
+
+def _sure_chips(path: Path, settings: DetectSettings, threshold: float) -> Iterator[Labelled]:
+    """A chip with a doubtful detection is left out, as either answer could teach an error."""
+    survey = survey_scene(path, [], settings)
+    boxes = np.reshape([ship.bbox_px for ship in survey.ships], (-1, 4))
+    names = np.array([ship.label if ship.score >= threshold else "" for ship in survey.ships])
+    with open_scene(path) as scene:
+        chips = cut_chips(make_canvas(scene), boxes, names, survey.provenance, "train")
+        yield from (chip for chip in chips if all(chip.names))
+
+
+def self_label(images: Path, weights: Path, output: Path, device: str, progress: Progress = silent) -> None:
+    """Write the scenes or chips under ``images`` as a prepared data set, model-labelled by ``weights``."""
+    card, scenes, chips = read_card(weights), list_scenes([images]), list[Chip]()
+    settings = DetectSettings(weights, DOUBTFUL * card.threshold, device=device)
+    classes = list(card.architecture.classes)
+    with atomic(output) as folder:
+        folder.mkdir()
+        with (folder / PIXELS).open("wb") as pixels:
+            for done, scene in enumerate(scenes, 1):
+                for item in _sure_chips(scene, settings, card.threshold):
+                    chips.append(item.store(pixels, np.array([classes.index(name) for name in item.names], int)))
+                progress("Labelling", done, len(scenes))
+        if not chips:
+            raise DatasetError(f"{weights.name} is sure of no part of {images}: give a better --teacher.")
+        write_index(folder, classes, chips, [f"{images.name} (model-labelled)"])
