@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pfa_core.base.card import BUNDLED_WEIGHTS
 from pfa_core.datasets.store import open_dataset
-from pfa_core.detectors.exporting import to_onnx
+from pfa_core.detectors.exporting import to_onnx, write_graph
 from pfa_core.metrics import match, working_threshold
 from pfa_core.network.weights import load_weights, save_weights
 from pfa_core.workflows.evaluate import run_weights
@@ -32,7 +32,7 @@ def main(weights, data):
     threshold = working_threshold(match(found, [chip.truth for chip in chips], 1))
     card = replace(card, threshold=threshold, provenance=card.provenance | CREDITS)
     save_weights(BUNDLED_WEIGHTS, network, card)
-    BUNDLED_WEIGHTS.with_suffix(".onnx").write_bytes(to_onnx(network, card).SerializeToString())
+    write_graph(to_onnx(network, card), BUNDLED_WEIGHTS.with_suffix(".onnx"))
     print(f"Bundled, with threshold {threshold}")
 
 

@@ -71,6 +71,6 @@ class BlobDetector:
 
     card, batch, lanes = Card(Architecture(), 0, 0.0), 1, 2
 
-    def __call__(self, grey):
+    def __call__(self, grey, lowest=0.0):
         x, y, width, height, area = cv2.connectedComponentsWithStats((grey[0] > 200).astype(np.uint8))[2][1:].T
         return (0.9 - 0.3 / area)[None, :, None], np.column_stack([x, y, x + width, y + height])[None].astype(float)

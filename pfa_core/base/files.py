@@ -7,8 +7,10 @@ import logging
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,49 +18,89 @@ from platformdirs import user_cache_dir
 
 from pfa_core.base.errors import OutputError
 
+ABANDONED_SECONDS = 24 * 3600
+
 log = logging.getLogger(__name__)
 
 
+@cache
+def _clear_litter(folder: Path) -> None:
+    """Remove the scratch folders of killed processes. Done once a process, as it lists the folder."""
+    for scratch in folder.glob(".pfa-*"):
+        with suppress(OSError):
+            if time.time() - max(path.stat().st_mtime for path in (scratch, *scratch.rglob("*"))) > ABANDONED_SECONDS:
+                shutil.rmtree(scratch)
+
+
 @contextmanager
-def _staging(path: Path) -> Iterator[Path]:
+def _staging(path: Path, place: Path) -> Iterator[Path]:
+    """A scratch path for ``path``, hidden in the folder ``place``."""
     if blocker := next((parent for parent in path.parents if parent.is_file()), None):
         raise OutputError(f"Cannot write {path}: {blocker} is a file, not a folder.")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".pfa-", dir=path.parent) as folder:
-            yield Path(folder) / path.name
+        place.mkdir(parents=True, exist_ok=True)
+        _clear_litter(place.absolute())
+        with tempfile.TemporaryDirectory(prefix=".pfa-", dir=place) as folder:
+            yield Path(folder) / (path.name or "new")
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 @contextmanager
 def atomic(path: Path, *, keep_earlier: bool = False) -> Iterator[Path]:
-    """Yield a scratch path to write a file or folder at; it becomes ``path`` only if the block succeeds.
+    """Yield a scratch path to write a file at; it becomes ``path`` only if the block succeeds.
 
     With ``keep_earlier``, a different file that is already at ``path`` is kept as ``NAME.~1~``, ``NAME.~2~``, ...
     """
-    with _staging(path) as scratch:
+    with _staging(path, path.parent) as scratch:
         yield scratch
         if keep_earlier and path.is_file() and path.stat().st_size and not filecmp.cmp(scratch, path, shallow=False):
             backups = (path.with_name(f"{path.name}.~{number}~") for number in itertools.count(1))
             backup = shutil.copy2(path, next(name for name in backups if not name.exists()))
             log.warning("The earlier %s is kept as %s.", path, Path(backup).name)
-        if scratch.is_dir() and path.is_dir():
-            shutil.move(path, scratch.with_name(path.name + ".replaced"))
         scratch.replace(path)
+
+
+@contextmanager
+def atomic_folder(path: Path, *, replace: bool = False) -> Iterator[Path]:
+    """Yield a scratch folder whose content appears at ``path`` only if the block succeeds.
+
+    What ``path`` already holds stays. Entries of the same names are an error, or with ``replace`` all give way first.
+    """
+    with _staging(path, path if path.is_dir() else path.parent) as scratch:
+        scratch.mkdir()
+        yield scratch
+        if not path.exists():
+            scratch.rename(path)
+            return
+        entries = list(scratch.iterdir())
+        clashes = [path / entry.name for entry in entries if (path / entry.name).exists()]
+        if clashes and not replace:
+            raise OutputError(f"Another run has just written {clashes[0]}: give another -o.")
+        for clash in clashes:
+            clash.unlink()
+        for entry in entries:
+            entry.rename(path / entry.name)
+
+
+def is_vacant(folder: Path) -> bool:
+    """Whether there is nothing there, or a folder of nothing but hidden files."""
+    return not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*")))
 
 
 def check_writable(path: Path) -> None:
     """Fail now, before any long work, if a file could not be written at ``path``."""
     if path.exists() and not path.is_file():
         raise OutputError(f"Cannot write {path}: it is a folder or a device.")
-    with _staging(path) as scratch:
+    with _staging(path, path.parent) as scratch:
         scratch.touch()
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    with atomic(path) as scratch:
-        scratch.write_bytes(content)
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,6 +1,9 @@
 """Turn a sample into scaled pixels and checked boxes."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import BinaryIO
 
 import cv2
@@ -14,6 +17,7 @@ from pfa_core.datasets.source import Sample, Source
 from pfa_core.datasets.store import Chip
 
 MAX_SIDE = 8192
+_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -68,10 +72,13 @@ def _checked_objects(source: Source, sample: Sample, width: int, height: int) ->
     return np.array([box for _, box in kept]).reshape(-1, 4), [name for name, _ in kept]
 
 
-def load_sample(source: Source, sample: Sample) -> Labelled | None:
+def _load(source: Source, sample: Sample) -> Labelled | None:
     """None, and a problem reported, if the image cannot be used."""
     content = np.fromfile(sample.image, np.uint8)
-    pixels = cv2.imdecode(content, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH) if content.size else None
+    try:
+        pixels = cv2.imdecode(content, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
+    except cv2.error:  # an empty file, or a header that claims over a billion pixels
+        pixels = None
     if pixels is None:
         source.report("unreadable image (left out)", sample.image)
         return None
@@ -90,3 +97,10 @@ def load_sample(source: Source, sample: Sample) -> Labelled | None:
     subsets = tuple(sorted(sample.subsets))
     grey = scale_image(pixels)
     return Labelled(sample.image.name, grey, boxes, names, fingerprint(pixels), sample.split, subsets, sample.coco_id)
+
+
+def load_samples(source: Source, samples: list[Sample]) -> Iterator[Labelled | None]:
+    """In order, a few at a time on every core."""
+    with ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), 8)) as pool:
+        for start in range(0, len(samples), _AT_ONCE):
+            yield from pool.map(partial(_load, source), samples[start : start + _AT_ONCE])

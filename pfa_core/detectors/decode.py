@@ -17,8 +17,11 @@ class Detector(Protocol):
     batch: int
     lanes: int
 
-    def __call__(self, grey: Array) -> tuple[Array, Array]:
-        """(n, h, w) uint8, sides multiples of 32, to scores (n, cells, classes) and boxes (n, cells, 4)."""
+    def __call__(self, grey: Array, lowest: float = 0.0) -> tuple[Array, Array]:
+        """(n, h, w) uint8, sides multiples of 32, to scores (n, cells, classes) and boxes (n, cells, 4).
+
+        If no score reaches ``lowest``, the boxes may be left at zero.
+        """
         ...
 
 

@@ -9,12 +9,14 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from pfa_core.base.boxes import Array
 from pfa_core.base.card import BUNDLED_WEIGHTS, Card, read_card
 from pfa_core.base.errors import WeightsError
 from pfa_core.base.files import cache_folder
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +53,11 @@ class GraphDetector:
         except Exception as error:  # the runtime's errors share no narrower base
             raise WeightsError(f"{path} is missing, cut short or not a graph that 'pfa export' wrote.") from error
         self.card = Card.from_json(card, path)
+        self._options = [option.name for option in self._session.get_overridable_initializers()]
 
-    def __call__(self, grey: Array) -> tuple[Array, Array]:
-        scores, boxes = self._session.run(None, {"grey": grey})
+    def __call__(self, grey: Array, lowest: float = 0.0) -> tuple[Array, Array]:
+        options = dict.fromkeys(self._options, np.array(lowest, np.float32))
+        scores, boxes = self._session.run(None, {"grey": grey} | options)
         return scores, boxes
 
 

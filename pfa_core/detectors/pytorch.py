@@ -30,7 +30,7 @@ class TorchDetector:
         self.batch, self.lanes = (16, 2) if device.type == "cuda" else (1, 1)
         self._model = place(Decoded(network), device).eval()
 
-    def __call__(self, grey: Array) -> tuple[Array, Array]:
+    def __call__(self, grey: Array, lowest: float = 0.0) -> tuple[Array, Array]:
         with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=self.device.type == "cuda"):
             scores, boxes = self._model(torch.from_numpy(grey).to(self.device))
         return scores.cpu().numpy(), boxes.cpu().numpy()

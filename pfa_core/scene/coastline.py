@@ -11,7 +11,7 @@ import shapely
 
 from pfa_core.base.boxes import Array
 from pfa_core.base.errors import OutputError
-from pfa_core.base.files import atomic, cache_folder
+from pfa_core.base.files import atomic_folder, cache_folder
 from pfa_core.scene.earth import polygons_of
 
 CREDIT = "Coastline © OpenStreetMap contributors (ODbL); lakes from GSHHG (Wessel and Smith, LGPL)"
@@ -70,12 +70,12 @@ def _world() -> tuple[Array, Array]:
         log.warning("Indexing the world's coastline. This takes a few seconds, once.")
         built = _build()
         try:
-            with atomic(folder) as scratch:
-                scratch.mkdir()
+            with atomic_folder(folder) as scratch:
                 for name, array in zip(names, built, strict=True):
                     np.save(scratch / name, array)
         except OutputError as error:
-            log.warning("%s Set PFA_CACHE to a writable folder to keep the index.", error)
+            if not folder.exists():  # or another process has just indexed it
+                log.warning("%s Set PFA_CACHE to a writable folder to keep the index.", error)
             return built
     index, shapes = (np.load(folder / name, mmap_mode="r") for name in names)
     return np.asarray(index), np.asarray(shapes)

@@ -16,6 +16,7 @@ from pfa_core.base.errors import SceneError
 
 MAX_SIDE = 250_000
 MAX_PIXELS = 20_000_000_000
+MAX_BLOCK_PIXELS = 1_000_000_000
 _ONLINE = {"WMS", "WMTS", "WCS", "HTTP", "OGCAPI", "STACIT", "STACTA", "EEDAI", "DAAS", "PLMOSAIC", "NGW", "GTI"}
 _OPTIONS = {
     "GTIFF_DIRECT_IO": "YES",  # or one window of a single-strip file loads all of it
@@ -51,6 +52,8 @@ def _check(dataset: DatasetReader, location: str, name: str) -> None:
             f"{name} is {dataset.width:,} x {dataset.height:,} px; the limit is {MAX_SIDE:,} a side and "
             f"{MAX_PIXELS / 1e9:.0f} billion in all. Cut it into tiles."
         )
+    if dataset.compression and any(rows * columns > MAX_BLOCK_PIXELS for rows, columns in dataset.block_shapes):
+        raise SceneError(f"{name} is compressed in one piece of over a billion pixels: save it tiled, as a COG.")
     if remote := [file for file in dataset.files if "://" in file or file.startswith(("/vsis3", "/vsigs", "/vsiaz"))]:
         raise SceneError(f"{name} points to {remote[0]}, and pfa works offline: download that file first.")
     if (
@@ -61,10 +64,15 @@ def _check(dataset: DatasetReader, location: str, name: str) -> None:
         raise SceneError(f"{name} is cut short by at least {short:,} bytes: copy or download it again.")
 
 
+def gdal_options() -> rasterio.Env:
+    """Each thread that reads must be inside these."""
+    return rasterio.Env(**_OPTIONS)
+
+
 @contextmanager
 def open_raster(location: str, name: str) -> Iterator[DatasetReader]:
     """``name`` is what messages call the file."""
-    with rasterio.Env(**_OPTIONS) as environment:
+    with gdal_options() as environment:
         try:
             with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
                 dataset = DatasetReader(location, driver=[d for d in environment.drivers() if d not in _ONLINE])

@@ -1,6 +1,8 @@
 """Read a scene once, top to bottom, and cut out what the network should see."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from pfa_core.base.boxes import Array
 from pfa_core.base.progress import Progress, silent
 from pfa_core.base.scaling import BLOCK, CELL, REACH, cell_means, sea_level, to_grey, whole_image_level
 from pfa_core.scene.canvas import Canvas
+from pfa_core.scene.gdal import gdal_options
 from pfa_core.scene.packing import Cutout
 from pfa_core.scene.screening import SPOT, candidates, summarise, surroundings
 from pfa_core.scene.windows import CHIP, STRIDE, Rect, View, tile
@@ -18,6 +21,12 @@ OVERVIEW_SIDE = 4096
 def spot_grid(canvas: Canvas) -> tuple[int, int]:
     """The rows and columns of 16 px spots."""
     return -(-canvas.size[1] // SPOT), -(-canvas.size[0] // SPOT)
+
+
+class _Strip(NamedTuple):
+    amplitude: Array
+    means: Array  # of each spot
+    peaks: Array
 
 
 class Sweep:
@@ -35,9 +44,11 @@ class Sweep:
         width, height = canvas.size
         self._cells = np.zeros((-(-height // CELL), -(-width // CELL)), np.float32)
         self._level = np.full((-(-height // BLOCK), -(-width // BLOCK)), np.inf, np.float32)
-        self._strips: dict[int, tuple[Array, Array, Array]] = {}
+        self._strips: dict[int, _Strip] = {}
+        self._ahead: dict[int, Future[Array]] = {}
         self._next = 0
-        self._holds_pixels = not (canvas.scene.is_plain and canvas.size == canvas.scene.size)
+        self._is_chip = max(canvas.size) <= CHIP
+        self._holds_pixels = self._is_chip or not (canvas.scene.is_plain and canvas.size == canvas.scene.size)
         self._rows = STRIDE if self._holds_pixels else BLOCK
         self.shrink = 2 ** max(0, int(np.ceil(np.log2(max(width, height) / OVERVIEW_SIDE)))) if overview else 0
         self._overview: list[Array] = []
@@ -46,24 +57,35 @@ class Sweep:
     def overview(self) -> Array | None:
         return np.vstack(self._overview) if self._overview else None
 
-    def _load(self, first: int, last: int) -> None:
+    def _decode(self, top: int) -> Array:
+        with gdal_options():
+            return self.canvas.read(0, top, self.canvas.size[0], min(top + self._rows, self.canvas.size[1]))
+
+    def _strip_at(self, top: int, decoder: ThreadPoolExecutor) -> Array:
+        """Where strips are held, the next one is decoded while this one is screened."""
+        if not self._holds_pixels:
+            return self._decode(top)
+        tops = range(top, self.canvas.size[1], self._rows)[:2]
+        self._ahead = {each: self._ahead.get(each) or decoder.submit(self._decode, each) for each in tops}
+        return self._ahead.pop(top).result()
+
+    def _load(self, first: int, last: int, decoder: ThreadPoolExecutor) -> None:
         """Have the strips that rows ``first`` to ``last`` lie in, and let go of those above."""
-        width, height = self.canvas.size
         self._strips = {top: strip for top, strip in self._strips.items() if top + self._rows > first}
         context = 0 if self.shrink else max(first - (REACH + 1) * BLOCK, 0) // self._rows * self._rows
-        for top in range(max(self._next, context), min(last, height), self._rows):
-            amplitude = self.canvas.read(0, top, width, min(top + self._rows, height))
+        for top in range(max(self._next, context), min(last, self.canvas.size[1]), self._rows):
+            amplitude = self._strip_at(top, decoder)
             means, peaks = summarise(amplitude, self._stretched)
             cells = cell_means(means, self._stretched, CELL // SPOT)
             self._cells[top // CELL :][: len(cells)] = cells
             self.has_data[top // SPOT :][: len(means)] = peaks > 0
-            self._strips[top] = amplitude if self._holds_pixels else np.empty(0), means, peaks
+            self._strips[top] = _Strip(amplitude if self._holds_pixels else np.empty(0), means, peaks)
             self._next = top + self._rows
             if self.shrink:
                 self._overview.append(cell_means(amplitude, self._stretched, self.shrink))
 
     def _settle_level(self, shown: Rect) -> None:
-        if max(self.canvas.size) <= CHIP:
+        if self._is_chip:
             self._level = whole_image_level(self._amplitude(shown), self._stretched)
             return
         first, last = max(shown.y0 // BLOCK - 1, 0), (shown.y1 + BLOCK // 2 - 1) // BLOCK + 1
@@ -71,17 +93,17 @@ class Sweep:
         level = sea_level(self._cells[start * per_block : (last + REACH) * per_block], self._stretched)
         self._level[first:last] = level[first - start : last - start]
 
-    def _gather(self, part: int, rect: Rect, side: int = 1) -> Array:
-        """``rect`` out of the held strips' amplitude (0), or out of their spots' means (1) or peaks (2)."""
+    def _gather(self, part: str, rect: Rect, side: int = 1) -> Array:
+        """``rect`` out of one ``part`` of the held strips, whose cells are ``side`` pixels across."""
         rows, columns = rect.cells(side)
         pieces = [
-            strip[part][max(rows.start - top // side, 0) : max(rows.stop - top // side, 0), columns]
+            getattr(strip, part)[max(rows.start - top // side, 0) : max(rows.stop - top // side, 0), columns]
             for top, strip in self._strips.items()
         ]
         return np.vstack(pieces)
 
     def _amplitude(self, rect: Rect) -> Array:
-        return self._gather(0, rect) if self._holds_pixels else self.canvas.read(*rect)
+        return self._gather("amplitude", rect) if self._holds_pixels else self.canvas.read(*rect)
 
     def _cutout(self, view: View, amplitude: Array) -> Cutout:
         return Cutout(view, to_grey(amplitude, self._level, self._stretched, *view.shown[:2]), amplitude)
@@ -90,29 +112,33 @@ class Sweep:
         """The candidate spots across the scene at a row of windows, and the row of spots that they start at."""
         top = max(shown.y0 // BLOCK * BLOCK, min(self._strips))
         rect = Rect(0, top, self.canvas.size[0], shown.y1)
-        means, peaks = self._gather(1, rect, SPOT), self._gather(2, rect, SPOT)
+        means, peaks = self._gather("means", rect, SPOT), self._gather("peaks", rect, SPOT)
         lit = candidates(means, peaks, self._level[top // BLOCK :][: -(-rect.height // BLOCK)], self._stretched)
         return lit & self.wanted[rect.cells(SPOT)], top // SPOT
 
-    def cutouts(self, exhaustive: bool, progress: Progress = silent) -> Iterator[Cutout]:
-        """Every window that holds something to search, or only the surroundings of the candidates in it."""
+    def _views(self, row: list[View], exhaustive: bool) -> list[View]:
+        cores = [(window, *window.core.cells(SPOT)) for window in row]
+        if exhaustive or self._is_chip:  # screening one window would save nothing worth having
+            return [window for window, y, x in cores if (self.wanted[y, x] & self.has_data[y, x]).any()]
+        lit, first = self._lit(row[0].shown)
+        spots = [(window, lit[y.start - first : y.stop - first, x]) for window, y, x in cores]
+        return [view for window, own in spots if own.any() for view in surroundings(window, own, self.canvas.size)]
+
+    def cutouts(self, exhaustive: bool, progress: Progress = silent) -> Generator[Cutout, None, None]:
+        """Every window that holds something to search, or only the surroundings of the candidates in it.
+
+        It reads ahead, so close it before the scene.
+        """
         rows = tile(self.canvas.size)
-        exhaustive |= max(self.canvas.size) <= CHIP  # screening one window would save nothing worth having
-        for done, row in enumerate(rows, 1):
-            shown = row[0].shown
-            if self.shrink or self.wanted[row[0].core.cells(SPOT)[0]].any():
-                self._load(shown.y0, shown.y1 + (REACH + 1) * BLOCK)
-                self._settle_level(shown)
-                lit, first = (None, 0) if exhaustive else self._lit(shown)
-                for window in row:
-                    down, across = window.core.cells(SPOT)
-                    if lit is None:
-                        views = [window] if (self.wanted[down, across] & self.has_data[down, across]).any() else []
-                    else:
-                        spots = lit[down.start - first : down.stop - first, across]
-                        views = surroundings(window, spots, self.canvas.size) if spots.any() else []
-                    yield from (self._cutout(view, self._amplitude(view.shown)) for view in views)
-            progress("Searching", done, len(rows))
+        with ThreadPoolExecutor(1) as decoder:
+            for done, row in enumerate(rows, 1):
+                shown = row[0].shown
+                if self.shrink or self.wanted[row[0].core.cells(SPOT)[0]].any():
+                    self._load(shown.y0, shown.y1 + (REACH + 1) * BLOCK, decoder)
+                    self._settle_level(shown)
+                    for view in self._views(row, exhaustive):
+                        yield self._cutout(view, self._amplitude(view.shown))
+                progress("Searching", done, len(rows))
 
     def second_look(self, view: View) -> Cutout:
         """Read one more view, after the sweep."""

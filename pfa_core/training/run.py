@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pfa_core.base.errors import OutputError, SettingsError
-from pfa_core.base.files import check_writable, write_json, write_text
+from pfa_core.base.files import check_writable, is_vacant, write_json, write_text
 from pfa_core.training.settings import TrainSettings, given_settings, stored_settings
 
 
@@ -29,10 +29,6 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def is_vacant(folder: Path) -> bool:
-    return not folder.exists() or (folder.is_dir() and all(path.name.startswith(".") for path in folder.iterdir()))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import torch
 
 from pfa_core.base.architecture import MODULES, parse_modules
 from pfa_core.base.errors import OutputError, SettingsError
-from pfa_core.base.files import numbered
+from pfa_core.base.files import is_vacant, numbered
 from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.store import open_dataset
 from pfa_core.detectors.pytorch import TorchDetector
@@ -22,7 +22,7 @@ from pfa_core.network.devices import choose_device
 from pfa_core.network.weights import load_weights
 from pfa_core.outputs.ablation import RESULTS, Ablation, open_ablation
 from pfa_core.outputs.tables import MEASURES
-from pfa_core.training.run import exclusive, is_vacant
+from pfa_core.training.run import exclusive
 from pfa_core.training.settings import TrainSettings, given_settings, resolve_settings, stored_settings
 from pfa_core.workflows.evaluate import run_weights
 from pfa_core.workflows.train import train

@@ -9,7 +9,7 @@ from rasterio.crs import CRS
 from rasterio.transform import Affine
 
 from pfa_core.base.errors import OutputError
-from pfa_core.base.files import atomic, write_text
+from pfa_core.base.files import atomic_folder, is_vacant, write_text
 from pfa_core.base.progress import Progress, silent
 from pfa_core.outputs.tables import Table
 from pfa_core.scene.areas import INSIDE, Overlay
@@ -56,11 +56,10 @@ def _write_scene(folder: Path) -> None:
 def demo(output: str | Path = "demo", *, progress: Progress = silent) -> Demo:
     """Write the simulated files into the folder ``output``. They are the same every time."""
     folder = Path(output)
-    if folder.exists() and not (folder / "truth.csv").exists() and (folder.is_file() or any(folder.iterdir())):
+    if not (is_vacant(folder) or (folder / "truth.csv").exists()):
         raise OutputError(f"{folder} already holds other files: name another folder.")
     if not (folder / "truth.csv").exists():
-        with atomic(folder) as scratch:
-            scratch.mkdir()
+        with atomic_folder(folder) as scratch:
             _write_scene(scratch)
             for seed in range(CHIPS):
                 texture = town(np.random.default_rng(seed), (256, 256)) if seed % 5 == 0 else None

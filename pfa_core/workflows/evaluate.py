@@ -10,7 +10,7 @@ import numpy as np
 from pfa_core.base.boxes import Detections
 from pfa_core.base.card import Card, find_weights
 from pfa_core.base.errors import DatasetError, OutputError
-from pfa_core.base.files import atomic, write_json
+from pfa_core.base.files import atomic_folder, is_vacant, write_json
 from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.predictions import read_predictions, to_results
 from pfa_core.datasets.store import Chip, Dataset, open_dataset
@@ -21,7 +21,6 @@ from pfa_core.network.devices import choose_device
 from pfa_core.network.weights import load_weights
 from pfa_core.outputs import plots
 from pfa_core.outputs.tables import MEASURES, Table, percent, thousands
-from pfa_core.training.run import is_vacant
 
 Paths = str | Path | Sequence[str | Path]
 
@@ -127,7 +126,7 @@ def _draw(entry: _Entry, dataset: Dataset, chips: list[Chip], threshold: float, 
 
 
 def _write(result: Evaluation, entries: list[_Entry], dataset: Dataset, chips: list[Chip], output: Path) -> None:
-    with atomic(output) as folder:
+    with atomic_folder(output) as folder:
         write_json(folder / "scores.json", result.to_dict())
         result.comparison().write(folder / "comparison")
         result.breakdown().write(folder / "breakdown")

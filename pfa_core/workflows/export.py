@@ -16,7 +16,7 @@ from pfa_core.base.scaling import scale_image
 from pfa_core.datasets.store import INDEX, Dataset, open_dataset
 from pfa_core.detectors.chips import match_split
 from pfa_core.detectors.decode import Detector, pad_to_stride
-from pfa_core.detectors.exporting import quantise, to_onnx
+from pfa_core.detectors.exporting import quantise, to_onnx, write_graph
 from pfa_core.detectors.graph import GraphDetector
 from pfa_core.detectors.pytorch import TorchDetector
 from pfa_core.metrics import score
@@ -76,10 +76,7 @@ def export(
     model, reference = to_onnx(network, card), TorchDetector(network, card, torch.device("cpu"))
     window = scale_image(random_seascape(0, 320, 6).render())[None]
     with atomic(output, keep_earlier=True) as scratch:
-        if int8 and dataset:
-            quantise(model, _calibration(dataset), scratch)
-        else:
-            scratch.write_bytes(model.SerializeToString())
+        write_graph(quantise(model, _calibration(dataset), scratch) if int8 and dataset else model, scratch)
         graph = GraphDetector(scratch)
         difference = float(abs(graph(window)[0] - reference(window)[0]).max())
         if not int8 and not difference <= TOLERANCE:

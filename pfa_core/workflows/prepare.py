@@ -14,9 +14,9 @@ import numpy as np
 
 from pfa_core.base.boxes import Array, sizes
 from pfa_core.base.errors import DatasetError, OutputError
-from pfa_core.base.files import atomic, write_json
+from pfa_core.base.files import atomic_folder, is_vacant, write_json
 from pfa_core.base.progress import Progress, silent
-from pfa_core.datasets.images import Labelled, load_sample
+from pfa_core.datasets.images import Labelled, load_samples
 from pfa_core.datasets.layout import read_source
 from pfa_core.datasets.leaks import find_links
 from pfa_core.datasets.source import Source
@@ -96,14 +96,14 @@ def _take_in(path: Path, intake: _Intake, scratch: Path, progress: Progress) -> 
                 intake.add(chip)
         else:
             layout, samples = read_source(source)
-            for done, sample in enumerate(samples, 1):
-                if item := load_sample(source, sample):
+            for done, item in enumerate(load_samples(source, samples), 1):
+                if item:
                     intake.add(item)
                 progress(f"Reading {path.name}", done, len(samples))
     intake.sources.append(f"{path.resolve().name} ({layout})")
     intake.declared += [name.strip().lower() for name in source.classes]
     for problem, places in source.problems.items():
-        intake.problems[problem] += places
+        intake.problems[problem] += sorted(places)
 
 
 def _choose_classes(intake: _Intake, wanted: Sequence[str] | None) -> list[str]:
@@ -171,10 +171,9 @@ def prepare(
     output = Path(output)
     if (output / INDEX).exists() and not force:
         raise OutputError(f"{output} already holds a data set: give another -o, or --force to replace it.")
-    if output.exists() and not (output / INDEX).exists() and (output.is_file() or any(output.iterdir())):
+    if not (is_vacant(output) or (output / INDEX).exists()):
         raise OutputError(f"{output} exists and is not a prepared data set: give another -o.")
-    with atomic(output) as folder:
-        folder.mkdir()
+    with atomic_folder(output, replace=force) as folder:
         with (folder / PIXELS).open("wb") as pixels:
             intake = _Intake(pixels)
             for path in paths:

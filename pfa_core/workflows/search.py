@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 
@@ -69,13 +70,17 @@ class _Reader:
     size: tuple[int, int]
     final: bool
 
+    @property
+    def lowest(self) -> float:
+        return min(self.confidence, PIECE_SCORE)
+
     def __call__(self, sheets: list[Sheet]) -> Findings:
         findings = Findings()
         for _, group in groupby(((sheet, sheet.pixels()) for sheet in sheets), lambda pair: pair[1].shape):
             alike, pixels = zip(*group, strict=True)
             findings.shown += len(pixels) * pixels[0].size
-            for sheet, scores, boxes in zip(alike, *self.detector(np.stack(pixels)), strict=True):
-                live = scores.max(1) >= VOTING_SHARE * min(self.confidence, PIECE_SCORE)
+            for sheet, scores, boxes in zip(alike, *self.detector(np.stack(pixels), self.lowest), strict=True):
+                live = scores.max(1) >= VOTING_SHARE * self.lowest
                 for cutout, x, y in sheet.placed:
                     self._read(
                         cutout,
@@ -88,7 +93,7 @@ class _Reader:
     def _read(self, cutout: Cutout, scores: Array, boxes: Array, findings: Findings) -> None:
         view, middle = cutout.view, centres(boxes)
         here = ((middle >= view.shown[:2]) & (middle < view.shown[2:])).all(1)
-        found = decode(scores[here], clip(boxes[here], view.shown), min(self.confidence, PIECE_SCORE))
+        found = decode(scores[here], clip(boxes[here], view.shown), self.lowest)
         found = found[view.owns(found.boxes)]
         cut = view.cuts(found.boxes, self.size) & (not self.final)
         findings.pieces += list(found.boxes[cut & (found.scores >= PIECE_SCORE)])
@@ -119,8 +124,8 @@ def search(
     A ship that runs off the view that owns it gets a second look, in a view centred on it.
     """
     size = sweep.canvas.size
-    cutouts = sweep.cutouts(exhaustive, progress)
-    findings = _run(_Reader(detector, confidence, size, False), _sheets(cutouts))
+    with closing(sweep.cutouts(exhaustive, progress)) as cutouts:
+        findings = _run(_Reader(detector, confidence, size, False), _sheets(cutouts))
     if findings.pieces:
         views = [centred_on(around(box), size) for box in join_pieces(np.array(findings.pieces))]
         looks = (sweep.second_look(view) for view in sorted(views, key=lambda view: view.shown.y0))

@@ -7,7 +7,7 @@ import numpy as np
 
 from pfa_core.base.card import read_card
 from pfa_core.base.errors import DatasetError
-from pfa_core.base.files import atomic
+from pfa_core.base.files import atomic_folder
 from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.images import Labelled
 from pfa_core.datasets.store import PIXELS, Chip, write_index
@@ -35,8 +35,7 @@ def self_label(images: Path, weights: Path, output: Path, device: str, progress:
     card, scenes, chips = read_card(weights), list_scenes([images]), list[Chip]()
     settings = DetectSettings(weights, DOUBTFUL * card.threshold, device=device)
     classes = list(card.architecture.classes)
-    with atomic(output) as folder:
-        folder.mkdir()
+    with atomic_folder(output) as folder:
         with (folder / PIXELS).open("wb") as pixels:
             for done, scene in enumerate(scenes, 1):
                 for item in _sure_chips(scene, settings, card.threshold):

@@ -1,7 +1,9 @@
+import os
+
 import pytest
 
 from pfa_core.base.errors import OutputError
-from pfa_core.base.files import atomic, latest, unused
+from pfa_core.base.files import _clear_litter, atomic, atomic_folder, latest, unused
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_no_litter(tmp_path):
@@ -21,6 +23,28 @@ def test_only_a_different_earlier_file_is_kept(tmp_path):
         "a.~1~": "one",
         "a.~2~": "two",
     }
+
+
+def test_a_folder_is_replaced_only_when_asked_and_keeps_the_users_own_files(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(OutputError, match="Another run"), atomic_folder(tmp_path) as slow:
+        (slow / "result").write_text("slow")
+        with atomic_folder(tmp_path) as quick:
+            (quick / "result").write_text("quick")
+    assert (tmp_path / "result").read_text() == "quick"
+    with atomic_folder(tmp_path, replace=True) as forced:
+        (forced / "result").write_text("forced")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"notes": "mine", "result": "forced"}
+
+
+def test_only_long_abandoned_scratch_is_cleared(tmp_path):
+    for name in (".pfa-dead", ".pfa-slow", ".other"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "pixels").touch()
+    for name in (".pfa-dead/pixels", ".pfa-dead", ".pfa-slow", ".other/pixels", ".other"):
+        os.utime(tmp_path / name, (0, 0))
+    _clear_litter(tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".other", ".pfa-slow"]
 
 
 def test_runs_are_numbered(tmp_path):
