@@ -7,8 +7,11 @@ import shapely
 
 import pfa_core
 from pfa_core.base.boxes import centres
+from pfa_core.base.card import BUNDLED_WEIGHTS
 from pfa_core.base.errors import DatasetError, OutputError
+from pfa_core.base.scaling import scale_image
 from pfa_core.datasets.store import open_dataset
+from pfa_core.detectors.graph import GraphDetector, graph_for
 from pfa_core.outputs.ablation import Ablation, open_ablation
 from tests.support import FLEET, OPEN_SEA, TINY, assert_finds, save, sea, write_polygons
 
@@ -82,6 +85,16 @@ def test_drawn_polygons_label_a_scene(tmp_path):
         centres(open_dataset(result.dataset).chips[0].boxes), [(s.x, s.y) for s in FLEET], atol=0.1
     )
     assert result.problems == {"unusable feature (left out)": ["a.geojson feature 3: it is not a polygon"]}
+
+
+def test_the_graph_leaves_out_boxes_only_where_nothing_scores():
+    graph = GraphDetector(graph_for(BUNDLED_WEIGHTS))
+    for ships in ([], FLEET):
+        window = scale_image(sea(ships))[None]
+        (scores, boxes), (lazy_scores, lazy_boxes) = graph(window), graph(window, 0.3)
+        np.testing.assert_array_equal(lazy_scores, scores)
+        np.testing.assert_array_equal(lazy_boxes, boxes * bool(ships))
+        assert boxes.any()
 
 
 @pytest.mark.parametrize("int8", [False, True])
