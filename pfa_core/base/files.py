@@ -41,7 +41,11 @@ def _staging(path: Path, place: Path) -> Iterator[Path]:
         place.mkdir(parents=True, exist_ok=True)
         _clear_litter(place.absolute())
         with tempfile.TemporaryDirectory(prefix=".pfa-", dir=place) as folder:
-            yield Path(folder) / (path.name or "new")
+            scratch = Path(folder) / (path.name or "new")
+            try:
+                yield scratch
+            except OutputError as error:  # from a write inside the block: name the place that the user knows
+                raise OutputError(str(error).replace(str(scratch), str(path))) from error
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
 

@@ -37,6 +37,12 @@ def test_a_folder_is_replaced_only_when_asked_and_keeps_the_users_own_files(tmp_
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"notes": "mine", "result": "forced"}
 
 
+def test_an_error_inside_a_folder_names_the_users_path(tmp_path):
+    with pytest.raises(OutputError) as caught, atomic_folder(tmp_path / "out") as folder, atomic(folder / "a"):
+        raise OSError(28, "No space left on device")
+    assert str(caught.value) == f"Cannot write {tmp_path / 'out/a'}: No space left on device."
+
+
 def test_only_long_abandoned_scratch_is_cleared(tmp_path):
     for name in (".pfa-dead", ".pfa-slow", ".other"):
         (tmp_path / name).mkdir()
