@@ -1,4 +1,4 @@
-"""Write the extra training data of the bundled model's four stages, as OUT/first to OUT/fourth.
+"""Write the extra training data of the bundled model's five stages, as OUT/first to OUT/fifth.
 
     python benchmarks/bundled_extras.py DATA OUT
 
@@ -218,6 +218,15 @@ def sharp_and_tapered(out):
         write_seascape(out, "train", f"cape{seed}", scene)
 
 
+def label_as_ssdd_does(out):
+    """SSDD's boxes leave a margin and lie 0.45 px up and to the left. Tighter ones here would teach both ways."""
+    for path in out.glob("labels/train/*.txt"):
+        margin = 0.9 if path.name.startswith("sharp") else 0.25
+        rows = np.array(path.read_text().split(), float).reshape(-1, 5)
+        rows[:, 1:] += np.array([-0.45, -0.45, 2 * margin, 2 * margin]) / SIZE
+        np.savetxt(path, rows, "%d %.6f %.6f %.6f %.6f")
+
+
 def main(data, out):
     powers = {path.stem.split("_")[0]: city_power(path) for path in sorted(data.glob("backgrounds/cities/*.tif"))}
     del powers[TEST_CITY]
@@ -229,6 +238,8 @@ def main(data, out):
     small_and_rough(out / "third", cities)
     shutil.copytree(out / "third", out / "fourth")
     sharp_and_tapered(out / "fourth")
+    shutil.copytree(out / "fourth", out / "fifth")
+    label_as_ssdd_does(out / "fifth")
 
 
 if __name__ == "__main__":

@@ -3,10 +3,13 @@
 A batch depends only on the seed and the step, which is what makes resuming exact.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from pfa_core.base.boxes import Array, area, clip, sizes
 from pfa_core.datasets.store import Chip, Dataset
+from pfa_core.training.label_shift import label_shift
 from pfa_core.training.plan import Tile, Window, quadrants
 from pfa_core.training.scenery import Scenery
 from pfa_core.training.settings import TrainSettings
@@ -30,6 +33,9 @@ class Sampler:
 
     def __init__(self, dataset: Dataset, settings: TrainSettings, rank: int = 0, processes: int = 1) -> None:
         chips = dataset.split("train")
+        self._shift = label_shift(dataset, chips) if settings.sampling == "crops" else 0.0
+        if self._shift:
+            chips = [replace(chip, boxes=chip.boxes - self._shift) for chip in chips]
         self.scenery = Scenery(dataset, chips, settings)
         self.chips, self.settings, self.rank, self.processes = chips, settings, rank, processes
         self.steps_per_epoch = -(-len(chips) // settings.batch)
@@ -49,7 +55,8 @@ class Sampler:
             chip = self.chips[self._order[1][slot % len(self.chips)]]
             compose = self._crops if settings.sampling == "crops" else self._whole
             window = compose(rng, chip, size, mosaic and rng.random() < settings.mosaic)
-            windows.append(self.scenery.dress(rng, window, size))
+            window = self.scenery.dress(rng, window, size)
+            windows.append(replace(window, objects=window.objects + self._shift * np.array([1, 1, 1, 1, 0])))
         return windows
 
     def _crops(self, rng: np.random.Generator, chip: Chip, size: int, mosaic: bool) -> Window:

@@ -4,14 +4,13 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-import torch
 
 from pfa_core.base.boxes import Array, area, centres, intersection, sizes
 from pfa_core.base.card import SEA_GREY
 from pfa_core.datasets.store import Chip, Dataset
 from pfa_core.training.plan import Paste, Tile, Window, quadrants
 from pfa_core.training.settings import TrainSettings
-from pfa_core.training.sprites import CROSSES, SURROUND, cut_ships, sidelobes
+from pfa_core.training.sprites import CROSSES, SURROUND, cut_ships
 
 CELL = 4
 SHORTEST, LONGEST = 4, 160
@@ -22,12 +21,9 @@ _UNDER = abs(_PROBES).max(1) < 0.5
 
 
 class Scenery:
-    """``atlas`` holds the sidelobe sprites and then the ships', one under another."""
-
     def __init__(self, dataset: Dataset, chips: list[Chip], settings: TrainSettings) -> None:
         self.dataset, self.settings = dataset, settings
-        self.ships = cut_ships(dataset, chips) if settings.paste else []
-        self.atlas = torch.cat([*sidelobes(), *(ship.pixels for ship in self.ships)])
+        self.atlas, self.ships = cut_ships(dataset, chips if settings.paste else [])
         self._chips = {chip.offset: chip for chip in chips}
         self._land = lru_cache(4096)(self._find_land)
 
