@@ -1,5 +1,6 @@
 """The command line's entry point: the list of commands, and the one place where errors become exit codes."""
 
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -47,8 +48,11 @@ def _options(
 
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     try:
         app(prog_name="pfa")
     except (PfaError, OSError, MemoryError) as error:
         console.say(f"Error: {' '.join(str(error).split()) or 'out of memory.'}", style="red", stderr=True)
         sys.exit(1)
+    finally:
+        gc.freeze()  # or the interpreter walks them all again on its way out

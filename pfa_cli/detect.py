@@ -12,6 +12,15 @@ from pfa_core.base.errors import SettingsError
 from pfa_core.base.files import unused
 
 
+def _load_meanwhile() -> None:
+    """Load the bundled model on another core while this one imports the rest. A failure shows when it is needed."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from pfa_core.detectors.loading import load_detector
+
+    ThreadPoolExecutor(1).submit(load_detector)
+
+
 def _one(scene: Path, outputs: list[Path], as_json: bool, settings: dict[str, Any]) -> None:
     from pfa_core.outputs.formats import STDOUT
     from pfa_core.outputs.summary import summarise
@@ -75,6 +84,8 @@ def detect(
 ) -> None:
     """Find the ships in SAR scenes, as they are delivered."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the network's cores
+    if weights is None and device == "cpu":
+        _load_meanwhile()
     from pfa_core.outputs.formats import STDOUT, WRITERS
     from pfa_core.scene.products import is_folder_of_scenes
 

@@ -1,4 +1,3 @@
-import importlib
 import os
 from pathlib import Path
 
@@ -33,5 +32,4 @@ def run(dataset, tmp_path_factory):
 @pytest.fixture
 def blobs(monkeypatch):
     """Put a perfect blob detector in the network's place."""
-    module = importlib.import_module("pfa_core.workflows.detect")
-    monkeypatch.setattr(module, "_load", lambda *_: (BlobDetector(), "blobs"))
+    monkeypatch.setattr("pfa_core.detectors.loading._load", lambda *_: (BlobDetector(), "blobs"))

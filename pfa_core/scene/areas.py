@@ -26,15 +26,18 @@ class Overlay:
         steps = np.linspace(0, 1, 9)
         outline = self._project(np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2) * georeference.size)
         self._box = enclosing(outline)
-        self._near = self._load(self._box + MARGINS_M[0] * _OUTWARDS)
+        self._seen = self._box + MARGINS_M[0] * _OUTWARDS
+        self._near, self._far = self._placed(self._load(self._seen)), list[shapely.Geometry]()
 
     def _project(self, pixels: Array) -> Array:
         return self._plane.project(self._georeference.lonlat(pixels))
 
     def _load(self, box: Array) -> shapely.MultiPolygon:
         parts = np.concatenate([self._polygons(bounds) for bounds in self._plane.bounds(box)])
-        area = shapely.multipolygons(parts) if len(parts) else shapely.MultiPolygon()
-        return shapely.transform(shapely.segmentize(area, 0.02), self._plane.project)
+        return shapely.multipolygons(parts) if len(parts) else shapely.MultiPolygon()
+
+    def _placed(self, degrees: shapely.Geometry) -> shapely.Geometry:
+        return shapely.transform(shapely.segmentize(degrees, 0.02), self._plane.project)
 
     def cells(self, shape: tuple[int, int], side: tuple[float, float]) -> Array:
         """For a grid of cells ``side`` (x, y) scene pixels across: 0 outside, ``INSIDE``, or ``EDGE`` for a cell
@@ -67,24 +70,28 @@ class Overlay:
         return shapely.contains_xy(self._near, self._project(pixels))
 
     def distances(self, pixels: Array) -> Array:
-        """Metres from each point (n, 2) to the outline: negative inside, and infinite if none is within 3,000 km."""
+        """Metres from each point (n, 2) to the outline: negative inside, and infinite if none is within 3,000 km.
+
+        The outline that it has to load beyond the scene is kept for the next call.
+        """
         places, inside = self._project(pixels), self.contains(pixels)
-        found, seen = _distances(self._near, places), self._box + MARGINS_M[0] * _OUTWARDS
+        found = _distances(self._near.boundary, places)
+        for shore in self._far:
+            found[~inside] = np.minimum(found[~inside], _distances(shore, places[~inside]))
         for margin in MARGINS_M[1:]:
             # Look further out only as far as something nearer than what was found could lie.
-            reach = np.tile(places, 2) + (np.minimum(found, margin) * ~inside)[:, None] * _OUTWARDS
-            x0, y0, x1, y1 = wider = enclosing(np.vstack([reach, seen]).reshape(-1, 2))
+            seen, reach = self._seen, np.tile(places, 2) + (np.minimum(found, margin) * ~inside)[:, None] * _OUTWARDS
+            x0, y0, x1, y1 = self._seen = enclosing(np.vstack([reach, seen]).reshape(-1, 2))
             pending = ((reach - seen) * _OUTWARDS > 0).any(1)
             sides = (x0, y0, seen[0], y1), (seen[2], y0, x1, y1), (x0, y0, x1, seen[1]), (x0, seen[3], x1, y1)
             for side in (np.array(side) for side in sides if side[0] < side[2] and side[1] < side[3]):
-                found[pending] = np.minimum(found[pending], _distances(self._load(side), places[pending]))
-            seen = wider
+                self._far.append(self._placed(self._load(side).boundary))
+                found[pending] = np.minimum(found[pending], _distances(self._far[-1], places[pending]))
         return np.where(inside, -found, found)
 
 
-def _distances(area: shapely.MultiPolygon, places: Array) -> Array:
-    if area.is_empty or not len(places):
+def _distances(outline: shapely.Geometry, places: Array) -> Array:
+    if outline.is_empty or not len(places):
         return np.full(len(places), np.inf)
-    outline = area.boundary
     shapely.prepare(outline)
     return shapely.length(shapely.shortest_line(outline, shapely.points(places)))

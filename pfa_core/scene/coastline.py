@@ -81,6 +81,12 @@ def _world() -> tuple[Array, Array]:
     return np.asarray(index), np.asarray(shapes)
 
 
+@cache
+def _edges() -> Array:
+    """The polygons' west, south, east and north as four rows, which are quick to scan."""
+    return np.ascontiguousarray(_world()[0]["bounds"].T)
+
+
 @lru_cache(maxsize=4)
 def _continent(start: int, end: int) -> shapely.Geometry:
     return shapely.from_wkb(_world()[1][start:end].tobytes())
@@ -89,9 +95,9 @@ def _continent(start: int, end: int) -> shapely.Geometry:
 def world_land(bounds: tuple[float, float, float, float]) -> Array:
     """The land inside west, south, east, north, as polygons that do not overlap."""
     index, shapes = _world()
-    west, south, east, north = np.add(bounds, (-1e-4, -1e-4, 1e-4, 1e-4))
-    entries = index[np.flatnonzero((index["bounds"][:, 3] >= south) & (index["bounds"][:, 1] <= north))]
-    entries = entries[(entries["bounds"][:, 2] >= west) & (entries["bounds"][:, 0] <= east)]
+    west, south, east, north = np.add(bounds, (-1e-4, -1e-4, 1e-4, 1e-4)).astype(np.float32)
+    wests, souths, easts, norths = _edges()
+    entries = index[np.flatnonzero((norths >= south) & (souths <= north) & (easts >= west) & (wests <= east))]
     spans = entries[["start", "end"]].tolist()
     polygons = shapely.from_wkb(np.array([shapes[a:b].tobytes() if b - a < _LARGE else None for a, b in spans], object))
     for place in np.flatnonzero(shapely.is_missing(polygons)):

@@ -39,6 +39,11 @@ class Coverage:
         self.asked = self._aoi.cells(grid, self.side) > 0 if self._aoi else np.broadcast_to(True, grid)
         self.wanted = self.asked & ~self.land
 
+    def find_shore(self) -> None:
+        """Load the land that ``admits`` will measure to, which can be done while the search runs."""
+        if self._land:
+            self._land.distances(np.divide([self._canvas.scene.size], 2))
+
     def admits(self, boxes: Array) -> tuple[Array, Array]:
         """For boxes in scene pixels: whether each is on the water that was asked for, and its metres from the shore.
 

@@ -1,9 +1,10 @@
 """Open and read files through GDAL: offline, in bounded memory, and loud about files that are cut short."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import rasterio
@@ -13,6 +14,9 @@ from rasterio.windows import Window
 
 from pfa_core.base.boxes import Array
 from pfa_core.base.errors import SceneError
+
+Opener = Callable[..., BinaryIO]
+"""Opens a TIFF by its name, as ``rasterio.open`` asks."""
 
 MAX_SIDE = 250_000
 MAX_PIXELS = 20_000_000_000
@@ -46,7 +50,7 @@ def _declared_bytes(dataset: DatasetReader) -> int:
     )
 
 
-def _check(dataset: DatasetReader, location: str, name: str) -> None:
+def _check(dataset: DatasetReader, name: str) -> None:
     if max(dataset.shape) > MAX_SIDE or dataset.width * dataset.height > MAX_PIXELS:
         raise SceneError(
             f"{name} is {dataset.width:,} x {dataset.height:,} px; the limit is {MAX_SIDE:,} a side and "
@@ -56,11 +60,8 @@ def _check(dataset: DatasetReader, location: str, name: str) -> None:
         raise SceneError(f"{name} is compressed in one piece of over a billion pixels: save it tiled, as a COG.")
     if remote := [file for file in dataset.files if "://" in file or file.startswith(("/vsis3", "/vsigs", "/vsiaz"))]:
         raise SceneError(f"{name} points to {remote[0]}, and pfa works offline: download that file first.")
-    if (
-        dataset.count
-        and Path(location).is_file()
-        and (short := _declared_bytes(dataset) - Path(location).stat().st_size) > 0
-    ):
+    path = Path(dataset.name)
+    if dataset.count and path.is_file() and (short := _declared_bytes(dataset) - path.stat().st_size) > 0:
         raise SceneError(f"{name} is cut short by at least {short:,} bytes: copy or download it again.")
 
 
@@ -70,17 +71,21 @@ def gdal_options() -> rasterio.Env:
 
 
 @contextmanager
-def open_raster(location: str, name: str) -> Iterator[DatasetReader]:
+def open_raster(location: str, name: str, opener: Opener | None = None) -> Iterator[DatasetReader]:
     """``name`` is what messages call the file."""
     with gdal_options() as environment:
         try:
             with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-                dataset = DatasetReader(location, driver=[d for d in environment.drivers() if d not in _ONLINE])
+                if opener:
+                    with rasterio.Env(GTIFF_DIRECT_IO="NO", GDAL_NUM_THREADS="1"):  # it is read in order, by rows
+                        dataset = rasterio.open(location, driver="GTiff", opener=opener)
+                else:
+                    dataset = DatasetReader(location, driver=[d for d in environment.drivers() if d not in _ONLINE])
         except RasterioError as error:
             cause = "it is not a raster that GDAL knows" if "not recognized" in str(error) else _cause(error)
             raise SceneError(f"Cannot open {name}: {cause}.") from error
         with dataset:
-            _check(dataset, location, name)
+            _check(dataset, name)
             yield dataset
 
 

@@ -16,6 +16,12 @@ def _touching(boxes: Array) -> tuple[Array, Array]:
     return first[first < second], second[first < second]
 
 
+def _is_part(a: Array, b: Array) -> Array:
+    """Whether, of each pair of boxes, one is a fair piece of the other."""
+    smaller, larger = np.sort([area(a), area(b)], 0)
+    return (intersection(a, b) > INSIDE * smaller) & (smaller > SMALLEST_PART * larger)
+
+
 def distinct(found: Detections) -> Array:
     """The indices of the boxes to keep, best first, in time that grows with their number.
 
@@ -25,13 +31,18 @@ def distinct(found: Detections) -> Array:
     order = np.lexsort((*found.boxes.T, -found.scores))
     boxes = found.boxes[order]
     better, worse = _touching(boxes)
-    smaller, larger = np.sort([area(boxes[better]), area(boxes[worse])], 0)
-    part = (intersection(boxes[better], boxes[worse]) > INSIDE * smaller) & (smaller > SMALLEST_PART * larger)
-    same = part | (iou(boxes[better], boxes[worse]) > SAME_OBJECT)
+    same = _is_part(boxes[better], boxes[worse]) | (iou(boxes[better], boxes[worse]) > SAME_OBJECT)
     keep = np.ones(len(boxes), bool)
     for winner, loser in zip(better[same].tolist(), worse[same].tolist(), strict=True):
         keep[loser] &= not keep[winner]
     return order[keep]
+
+
+def unexplained(pieces: Array, wholes: Array) -> Array:
+    """The ``pieces`` (n, 4) that are no part of one of the ``wholes`` (m, 4)."""
+    piece, whole = shapely.STRtree(shapely.box(*wholes.T)).query(shapely.box(*pieces.T))
+    inside = intersection(pieces[piece], wholes[whole]) > INSIDE * area(pieces[piece])
+    return np.delete(pieces, piece[inside & _is_part(pieces[piece], wholes[whole])], 0)
 
 
 def join_pieces(pieces: Array) -> Array:

@@ -1,10 +1,11 @@
 """What a path stands for: a raster, a Sentinel-1 GRD product in any of its packagings, or a folder of them."""
 
+import io
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
@@ -12,6 +13,8 @@ import numpy as np
 
 from pfa_core.base.boxes import Array
 from pfa_core.base.errors import SceneError
+from pfa_core.scene.gdal import Opener
+from pfa_core.scene.inflate import Inflated
 
 RASTER_SUFFIXES = {
     ".tif",
@@ -43,11 +46,12 @@ class Annotation:
 
 @dataclass(frozen=True)
 class Raster:
-    """One file that GDAL can open. ``annotation`` reads its Sentinel-1 annotation, if it has one."""
+    """One file that GDAL can open, through ``opener`` if there is one. ``annotation`` reads its Sentinel-1 annotation."""
 
     location: str
     name: str = ""
     annotation: Callable[[], Annotation] | None = field(default=None, compare=False)
+    opener: Opener | None = field(default=None, compare=False)
 
 
 def polarisation(text: str) -> str | None:
@@ -79,6 +83,15 @@ def _on_disk(path: Path) -> Raster:
     return _measurement(str(path.absolute()), path.stem, annotation.read_bytes if annotation.is_file() else None)
 
 
+def _opener(path: Path, member: zipfile.ZipInfo) -> Opener:
+    def open_member(name: str, mode: str = "rb") -> io.BufferedReader:
+        if name != PurePosixPath(member.filename).name:  # GDAL looks for side files too
+            raise FileNotFoundError(name)
+        return io.BufferedReader(Inflated(path, member))
+
+    return open_member
+
+
 def _in_zip(path: Path) -> list[Raster]:
     def reader(name: str) -> Callable[[], bytes]:
         def read() -> bytes:
@@ -92,10 +105,10 @@ def _in_zip(path: Path) -> list[Raster]:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [PurePosixPath(name) for name in sorted(archive.namelist()) if "__MACOSX" not in name]
+            members = {PurePosixPath(each.filename): each for each in archive.infolist()}
     except zipfile.BadZipFile as error:
         raise SceneError(f"{path} is cut short or is not a zip: download it again.") from error
-    images = [member for member in members if member.suffix.lower() in RASTER_SUFFIXES]
+    images = sorted(each for each in members if each.suffix.lower() in RASTER_SUFFIXES and "__MACOSX" not in each.parts)
     measurements = [image for image in images if image.parent.name == "measurement"]
     if not (len({image.parent for image in measurements}) == 1 or len(images) == 1):
         raise SceneError(f"{path} holds neither one Sentinel-1 product nor one image: unpack it and give the folder.")
@@ -103,7 +116,10 @@ def _in_zip(path: Path) -> list[Raster]:
     for image in measurements or images:
         annotation = image.parent.parent / "annotation" / f"{image.stem}.xml"
         read = reader(str(annotation)) if annotation in members else None
-        rasters.append(_measurement(f"/vsizip/{{{path.absolute()}}}/{image}", image.stem, read))
+        raster = _measurement(f"/vsizip/{{{path.absolute()}}}/{image}", image.stem, read)
+        if read and members[image].compress_type == zipfile.ZIP_DEFLATED:
+            raster = replace(raster, location=image.name, opener=_opener(path, members[image]))
+        rasters.append(raster)
     return rasters
 
 

@@ -93,7 +93,7 @@ def _open(
             choices = ", ".join(f"{number} ({each.name})" for number, each in enumerate(rasters, 1))
             raise SceneError(f"{name} holds several images: choose with --band from {choices}.")
         raster, band = rasters[place], None
-    dataset = stack.enter_context(open_raster(raster.location, name))
+    dataset = stack.enter_context(open_raster(raster.location, name, raster.opener))
     if not dataset.count:
         if not (inner := [text for key, text in dataset.tags(ns="SUBDATASETS").items() if key.endswith("_NAME")]):
             raise SceneError(f"{name} holds no image.")

@@ -93,17 +93,18 @@ class Sweep:
         level = sea_level(self._cells[start * per_block : (last + REACH) * per_block], self._stretched)
         self._level[first:last] = level[first - start : last - start]
 
-    def _gather(self, part: str, rect: Rect, side: int = 1) -> Array:
-        """``rect`` out of one ``part`` of the held strips, whose cells are ``side`` pixels across."""
+    def _gather(self, rect: Rect, side: int) -> list[tuple[_Strip, tuple[slice, slice]]]:
+        """Each held strip, with the part of ``rect`` that lies in it, in cells ``side`` pixels across."""
         rows, columns = rect.cells(side)
-        pieces = [
-            getattr(strip, part)[max(rows.start - top // side, 0) : max(rows.stop - top // side, 0), columns]
+        return [
+            (strip, (slice(max(rows.start - top // side, 0), max(rows.stop - top // side, 0)), columns))
             for top, strip in self._strips.items()
         ]
-        return np.vstack(pieces)
 
     def _amplitude(self, rect: Rect) -> Array:
-        return self._gather("amplitude", rect) if self._holds_pixels else self.canvas.read(*rect)
+        if not self._holds_pixels:
+            return self.canvas.read(*rect)
+        return np.vstack([strip.amplitude[part] for strip, part in self._gather(rect, 1)])
 
     def _cutout(self, view: View, amplitude: Array) -> Cutout:
         return Cutout(view, to_grey(amplitude, self._level, self._stretched, *view.shown[:2]), amplitude)
@@ -112,7 +113,7 @@ class Sweep:
         """The candidate spots across the scene at a row of windows, and the row of spots that they start at."""
         top = max(shown.y0 // BLOCK * BLOCK, min(self._strips))
         rect = Rect(0, top, self.canvas.size[0], shown.y1)
-        means, peaks = self._gather("means", rect, SPOT), self._gather("peaks", rect, SPOT)
+        means, peaks = np.hstack([(strip.means[part], strip.peaks[part]) for strip, part in self._gather(rect, SPOT)])
         lit = candidates(means, peaks, self._level[top // BLOCK :][: -(-rect.height // BLOCK)], self._stretched)
         return lit & self.wanted[rect.cells(SPOT)], top // SPOT
 

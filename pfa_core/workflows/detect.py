@@ -4,19 +4,18 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import pfa_core
-from pfa_core.base.card import find_weights
-from pfa_core.base.errors import SettingsError, WeightsError
+from pfa_core.base.errors import SettingsError
 from pfa_core.base.progress import Progress, silent
 from pfa_core.base.survey import Survey
 from pfa_core.detectors.decode import Detector
-from pfa_core.detectors.graph import GraphDetector, digest, graph_for
+from pfa_core.detectors.loading import load_detector
 from pfa_core.outputs.formats import check_outputs, needs_pictures, write_outputs
 from pfa_core.scene.areas import Polygons
 from pfa_core.scene.canvas import Canvas, make_canvas
@@ -73,28 +72,6 @@ class DetectSettings:
         return land, partial(polygons_within, read_area(self.aoi)) if self.aoi else None
 
 
-@lru_cache(maxsize=2)
-def _load(weights: Path, stamp: int, device: str, lanes: int | None) -> tuple[Detector, str]:
-    if device == "cpu":
-        return GraphDetector(graph_for(weights), lanes), digest(weights)
-    from pfa_core.detectors.pytorch import TorchDetector
-    from pfa_core.network.devices import choose_device
-    from pfa_core.network.weights import load_weights
-
-    where = choose_device(device)
-    return TorchDetector(*load_weights(weights), where), digest(weights)
-
-
-def load_detector(settings: DetectSettings, lanes: int | None = None) -> tuple[Detector, dict[str, Any]]:
-    """The detector, loaded once a process, and what the provenance says of it."""
-    weights = find_weights(settings.weights)
-    if not weights.is_file():
-        raise WeightsError(f"{weights}: no such weights file.")
-    detector, checksum = _load(weights, weights.stat().st_mtime_ns, settings.device, lanes)
-    name = "bundled" if settings.weights is None else weights.name
-    return detector, {"name": detector.card.architecture.name, "weights": name, "sha256": checksum}
-
-
 def request(scene: Path, settings: DetectSettings, detector: Detector) -> dict[str, Any]:
     """Everything but the model that decides a result. Two runs with equal requests give equal results."""
     used = {name: str(value) if isinstance(value, Path) else value for name, value in vars(settings).items()}
@@ -131,12 +108,14 @@ def survey_scene(
         check_outputs(outputs, [path, *settings.files])
         land, aoi = settings.polygons(scene.georeference is not None)
         with ThreadPoolExecutor(1) as aside:
-            loading = aside.submit(load_detector, settings, lanes)
+            loading = aside.submit(load_detector, settings.weights, settings.device, lanes)
             coverage = Coverage(canvas, land, aoi)
-        detector, model = loading.result()
-        asked = request(path, settings, detector)
-        sweep = Sweep(canvas, coverage.wanted, needs_pictures(outputs))
-        found, crops, windows = search(sweep, detector, asked["conf"], settings.exhaustive, progress)
+            shoring = aside.submit(coverage.find_shore)
+            detector, model = loading.result()
+            asked = request(path, settings, detector)
+            sweep = Sweep(canvas, coverage.wanted, needs_pictures(outputs))
+            found, crops, windows = search(sweep, detector, asked["conf"], settings.exhaustive, progress)
+        shoring.result()
         keep, shore = coverage.admits(found.boxes * np.tile(canvas.step, 2))
         crops = [crops[index] for index in np.flatnonzero(keep)]
         ships = describe_ships(canvas, found[keep], crops, shore[keep], detector.card.architecture.classes)

@@ -12,9 +12,10 @@ from typing import Any
 from pfa_core.base.errors import OutputError, PfaError, SettingsError
 from pfa_core.base.progress import Progress, silent
 from pfa_core.detectors.graph import usable_cores
+from pfa_core.detectors.loading import load_detector
 from pfa_core.outputs.formats import check_outputs
 from pfa_core.scene.products import list_scenes, scene_stem
-from pfa_core.workflows.detect import DetectSettings, load_detector, request, survey_scene
+from pfa_core.workflows.detect import DetectSettings, request, survey_scene
 
 MOST_WORKERS = 8
 
@@ -60,7 +61,7 @@ class _Job:
 
     def earlier(self) -> Outcome | None:
         """The result that is already there, if the same model made it from the same inputs and settings."""
-        detector, model = load_detector(self.settings)
+        detector, model = load_detector(self.settings.weights, self.settings.device)
         try:
             stored = json.loads(self.outputs[0].read_bytes())
             same = (stored["pfa"]["model"], stored["pfa"]["settings"]) == (

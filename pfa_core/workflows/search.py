@@ -12,29 +12,34 @@ import numpy as np
 from pfa_core.base.boxes import Array, Detections, centres, clip, sizes
 from pfa_core.base.progress import Progress, silent
 from pfa_core.detectors.decode import VOTING_SHARE, Detector, decode
-from pfa_core.scene.merge import distinct, join_pieces
+from pfa_core.scene.merge import distinct, join_pieces, unexplained
 from pfa_core.scene.packing import Cutout, Sheet, pack
 from pfa_core.scene.ships import Crop
 from pfa_core.scene.sweep import Sweep
 from pfa_core.scene.windows import WINDOW, around, centred_on
 
-PIECE_SCORE = 0.15  # fixed, so that the confidence asked for cannot change which views are run
-_SHEETS_PACKED_TOGETHER = 6
+PIECE_SCORE, SURE_SCORE = 0.15, 0.5  # fixed, so that the confidence asked for cannot change which views are run
+_SHEETS_PACKED_TOGETHER = 3
 
 
 @dataclass
 class Findings:
-    """Boxes in canvas pixels with a crop each, the ``pieces`` of ships that a view cut, and the pixels shown."""
+    """Boxes in canvas pixels with a crop each, and the pixels ``shown``.
+
+    ``pieces`` are the boxes of ships that a view cut, and ``sure`` those that one saw whole and scored well.
+    """
 
     parts: list[Detections] = field(default_factory=list)
     crops: list[Crop] = field(default_factory=list)
     pieces: list[Array] = field(default_factory=list)
+    sure: list[Array] = field(default_factory=list)
     shown: int = 0
 
     def extend(self, other: "Findings") -> None:
         self.parts += other.parts
         self.crops += other.crops
         self.pieces += other.pieces
+        self.sure += other.sure
         self.shown += other.shown
 
 
@@ -97,6 +102,7 @@ class _Reader:
         found = found[view.owns(found.boxes)]
         cut = view.cuts(found.boxes, self.size) & (not self.final)
         findings.pieces += list(found.boxes[cut & (found.scores >= PIECE_SCORE)])
+        findings.sure += list(found.boxes[~cut & (found.scores >= SURE_SCORE)])
         whole = found[~cut & (found.scores >= self.confidence)]
         findings.parts.append(whole)
         findings.crops += [_crop(cutout, box) for box in whole.boxes]
@@ -109,7 +115,7 @@ def _run(reader: _Reader, sheets: Iterator[Sheet]) -> Findings:
     with ThreadPoolExecutor(detector.lanes) as pool:
         while batch := list(islice(sheets, detector.batch)):
             running.append(pool.submit(reader, batch))
-            if len(running) > detector.lanes + _SHEETS_PACKED_TOGETHER:
+            if len(running) > detector.lanes + 2 * _SHEETS_PACKED_TOGETHER:
                 findings.extend(running.popleft().result())
         for future in running:
             findings.extend(future.result())
@@ -121,13 +127,13 @@ def search(
 ) -> tuple[Detections, list[Crop], float]:
     """Each ship once, best first, in canvas pixels; its crop; and how many windows' worth the network saw.
 
-    A ship that runs off the view that owns it gets a second look, in a view centred on it.
+    A ship that runs off the view that owns it gets a second look, in a view centred on it, unless another saw it whole.
     """
     size = sweep.canvas.size
     with closing(sweep.cutouts(exhaustive, progress)) as cutouts:
         findings = _run(_Reader(detector, confidence, size, False), _sheets(cutouts))
-    if findings.pieces:
-        views = [centred_on(around(box), size) for box in join_pieces(np.array(findings.pieces))]
+    if len(pieces := unexplained(np.reshape(findings.pieces, (-1, 4)), np.reshape(findings.sure, (-1, 4)))):
+        views = [centred_on(around(box), size) for box in join_pieces(pieces)]
         looks = (sweep.second_look(view) for view in sorted(views, key=lambda view: view.shown.y0))
         findings.extend(_run(_Reader(detector, confidence, size, True), _sheets(looks)))
     found = Detections.join(findings.parts)

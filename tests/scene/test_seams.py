@@ -141,3 +141,16 @@ def test_screening_keeps_faint_ships_in_rough_sea_and_skips_the_rest(tmp_path):
     assert_finds(slow, ships)
     assert_finds(fast, ships)
     assert fast.windows < slow.windows / 4
+
+
+def test_a_piece_gets_a_second_look_unless_its_whole_ship_was_seen():
+    whole = np.array([[100.0, 100, 160, 160]])
+    part, boat_alongside, larger, apart = (
+        [100, 100, 130, 160],
+        [150, 100, 158, 108],
+        [90, 90, 200, 170],
+        [300, 300, 320, 320],
+    )
+    pieces = np.array([part, boat_alongside, larger, apart], float)
+    assert merge.unexplained(pieces, whole).tolist() == [boat_alongside, larger, apart]
+    assert len(merge.unexplained(pieces, whole[:0])) == 4 and len(merge.unexplained(pieces[:0], whole)) == 0
