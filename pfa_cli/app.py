@@ -10,6 +10,7 @@ import typer
 import pfa_core
 from pfa_cli import console
 from pfa_cli.ablate import ablate
+from pfa_cli.collect import collect
 from pfa_cli.demo import demo
 from pfa_cli.detect import detect
 from pfa_cli.evaluate import evaluate
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (detect, prepare, train, evaluate, ablate, export, info, demo):
+for command in (detect, collect, prepare, train, evaluate, ablate, export, info, demo):
     app.command("eval" if command is evaluate else None)(command)
 
 

@@ -10,6 +10,7 @@ from pfa_core.base.errors import PfaError
 
 if TYPE_CHECKING:
     from pfa_core.workflows.ablate import ablate
+    from pfa_core.workflows.collect import collect
     from pfa_core.workflows.demo import demo
     from pfa_core.workflows.detect import detect
     from pfa_core.workflows.detect_many import detect_many
@@ -20,7 +21,19 @@ if TYPE_CHECKING:
     from pfa_core.workflows.train import train
 
 __version__ = "0.1.0"
-__all__ = ["PfaError", "ablate", "demo", "detect", "detect_many", "evaluate", "export", "info", "prepare", "train"]
+__all__ = [
+    "PfaError",
+    "ablate",
+    "collect",
+    "demo",
+    "detect",
+    "detect_many",
+    "evaluate",
+    "export",
+    "info",
+    "prepare",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

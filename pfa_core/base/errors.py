@@ -21,6 +21,10 @@ class WeightsError(PfaError):
     """A weights file or a checkpoint cannot be loaded."""
 
 
+class ResultError(PfaError):
+    """A file of ships cannot be read back."""
+
+
 class OutputError(PfaError):
     """A result cannot be written."""
 

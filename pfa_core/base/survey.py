@@ -59,6 +59,11 @@ class Survey:
     outputs: list[str] = field(default_factory=list)
     pictures: Pictures | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def reviewed(self) -> bool:
+        """Whether it was saved from the review page."""
+        return "review" in self.provenance
+
     def to_geojson(self) -> dict[str, Any]:
         features = [
             {"type": "Feature", "id": ship.id, "geometry": ship.geometry, "properties": ship.properties}

@@ -10,15 +10,19 @@ from pfa_core.base.files import atomic, check_writable
 from pfa_core.base.survey import Survey
 from pfa_core.outputs.quicklook import write_quicklook
 from pfa_core.outputs.report import write_report
-from pfa_core.outputs.vectors import geojson_text, write_csv, write_geojson, write_geopackage, write_kml
+from pfa_core.outputs.vectors import JOINT_WRITERS, geojson_text, write_geojson
 
 STDOUT = Path("-")
+
+
+def _write_alone(survey: Survey, path: Path) -> None:
+    JOINT_WRITERS[path.suffix.lower()]([survey], path)
+
+
 WRITERS: dict[str, Callable[[Survey, Path], None]] = {
     ".geojson": write_geojson,
     ".json": write_geojson,
-    ".gpkg": write_geopackage,
-    ".csv": write_csv,
-    ".kml": write_kml,
+    **dict.fromkeys(JOINT_WRITERS, _write_alone),
     ".html": write_report,
     ".png": write_quicklook,
 }

@@ -46,7 +46,7 @@ class Annotation:
 
 @dataclass(frozen=True)
 class Raster:
-    """One file that GDAL can open, through ``opener`` if there is one. ``annotation`` reads its Sentinel-1 annotation."""
+    """One file that GDAL can open, through ``opener`` if it has one. ``annotation`` reads Sentinel-1's, likewise."""
 
     location: str
     name: str = ""

@@ -1,7 +1,9 @@
 """The user's own polygons, from any vector file and any coordinate system."""
 
+import glob
 import re
 import warnings
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +29,19 @@ def _in_degrees(polygon: shapely.Polygon, crs: CRS) -> shapely.Geometry:
 
 
 def read_polygons(path: Path) -> Array:
-    """Every polygon of every layer, in degrees."""
+    """Every polygon of every layer, in degrees. A process reads an unchanged file once, however many scenes use it."""
+    if not path.exists():
+        raise SceneError(f"{path}: no such vector file.")
+    parts = sorted(path.iterdir() if path.is_dir() else path.parent.glob(f"{glob.escape(path.stem)}.*"))
+    return _read(path, tuple((part.resolve(), part.stat().st_mtime_ns) for part in (path, *parts) if part.exists()))
+
+
+@lru_cache(maxsize=2)
+def _read(path: Path, stamps: object) -> Array:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
     from rasterio._err import CPLE_BaseError
 
-    if not path.exists():
-        raise SceneError(f"{path}: no such vector file.")
     found = []
     try:
         for layer, _ in pyogrio.list_layers(path):

@@ -1,6 +1,7 @@
 """The training loop. The schedule depends only on the share of the run that is done."""
 
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,8 @@ class Trainer:
         self._steps_before = int(self._norms[0].state_dict()["num_batches_tracked"]) - self.position.step
         self._forward: Callable[..., Any] = self.network
         if self.processes > 1:
-            self._forward = nn.parallel.DistributedDataParallel(self.network, broadcast_buffers=False)
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):  # older torch lacks the new name
+                self._forward = nn.parallel.DistributedDataParallel(self.network, broadcast_buffers=False)
         if settings.compile:
             self._forward = torch.compile(self._forward, mode="reduce-overhead", dynamic=False)
         torch.backends.cudnn.benchmark = True

@@ -32,11 +32,8 @@ DEFAULT_FOLDER = Path("runs/ablate")
 
 def _latency_ms(weights: Path, device: str) -> float:
     """The median time for one 640 px window through PyTorch."""
-    detector, window, times = (
-        TorchDetector(*load_weights(weights), choose_device(device)),
-        np.zeros((1, 640, 640), np.uint8),
-        [],
-    )
+    detector = TorchDetector(*load_weights(weights), choose_device(device))
+    window, times = np.zeros((1, 640, 640), np.uint8), []
     for _ in range(7):
         started = time.perf_counter()
         detector(window)
@@ -53,10 +50,7 @@ class _Trial:
 
     def __call__(self, device: str, progress: Progress = silent) -> dict[str, Any]:
         folder = Path(self.study.folder) / f"{'+'.join(self.modules) or 'none'}-seed{self.seed}"
-        settings: dict[str, Any] = _shared(stored_settings(self.study.settings)) | {
-            "modules": self.modules,
-            "seed": self.seed,
-        }
+        settings = _used(self.study) | {"modules": self.modules, "seed": self.seed}
 
         def report(task: str, done: float, total: float) -> None:
             progress(f"{task} {folder.name}", done, total)
@@ -102,12 +96,17 @@ def _shared(settings: TrainSettings) -> dict[str, Any]:
     return {name: value for name, value in asdict(settings).items() if name != "modules"}
 
 
+def _used(study: Ablation) -> dict[str, Any]:
+    """The settings that a study trains with, including any that it predates."""
+    return _shared(stored_settings(study.settings))
+
+
 def _earlier(folder: Path, study: Ablation, given: dict[str, Any]) -> Ablation | None:
     """The study in ``folder``, if it is this one. Settings that it predates count only if they were ``given``."""
     if not (folder / RESULTS).is_file():
         return None
     stored = open_ablation(folder)
-    used = _shared(stored_settings(stored.settings))
+    used = _used(stored)
     same = all(used[name] == study.settings[name] for name in used if name in stored.settings or name in given)
     same &= (stored.data_digest, stored.split) == (study.data_digest, study.split)
     return replace(stored, modules=study.modules) if same else None

@@ -1,12 +1,13 @@
 """Label a user's own imagery with a model, for self-training."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from pfa_core.base.card import read_card
-from pfa_core.base.errors import DatasetError
+from pfa_core.base.errors import DatasetError, SceneError
 from pfa_core.base.files import atomic_folder
 from pfa_core.base.progress import Progress, silent
 from pfa_core.datasets.images import Labelled
@@ -18,6 +19,8 @@ from pfa_core.workflows.detect import DetectSettings, survey_scene
 from pfa_core.workflows.scene_labels import cut_chips
 
 DOUBTFUL = 0.6  # of the model's threshold
+
+log = logging.getLogger(__name__)
 
 
 def _sure_chips(path: Path, settings: DetectSettings, threshold: float) -> Iterator[Labelled]:
@@ -38,8 +41,11 @@ def self_label(images: Path, weights: Path, output: Path, device: str, progress:
     with atomic_folder(output) as folder:
         with (folder / PIXELS).open("wb") as pixels:
             for done, scene in enumerate(scenes, 1):
-                for item in _sure_chips(scene, settings, card.threshold):
-                    chips.append(item.store(pixels, np.array([classes.index(name) for name in item.names], int)))
+                try:
+                    for item in _sure_chips(scene, settings, card.threshold):
+                        chips.append(item.store(pixels, np.array([classes.index(name) for name in item.names], int)))
+                except SceneError as error:
+                    log.warning("Left out: %s", error)
                 progress("Labelling", done, len(scenes))
         if not chips:
             raise DatasetError(f"{weights.name} is sure of no part of {images}: give a better --teacher.")

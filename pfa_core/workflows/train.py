@@ -172,6 +172,7 @@ def train(
             if first:
                 if not (resume and run.started):
                     _start(run, dataset, {"weights": weights, "teacher": teacher, "unlabelled": unlabelled}, given)
+                run.settings(given)  # a contradiction is refused before any labelling
                 _gather(run, where, progress)
             if distributed.is_initialized():
                 distributed.barrier()

@@ -50,7 +50,7 @@ def test_empty_and_unplaced_results_open(survey, tmp_path, suffix):
 
 def test_the_geopackage_holds_the_searched_area_and_the_provenance(survey, tmp_path):
     write_outputs(survey, [tmp_path / "a.gpkg"])
-    _, _, (wkb,), ((status,), (km2,), (provenance,)) = pyogrio.raw.read(tmp_path / "a.gpkg", layer="searched")
+    _, _, (wkb,), ((status,), (km2,), (provenance,), *_) = pyogrio.raw.read(tmp_path / "a.gpkg", layer="searched")
     assert (status, km2) == ("searched", pytest.approx(2.56 * 2.24, abs=0.02))
     assert all(shapely.from_wkb(wkb).contains(shape(ship.geometry)) for ship in survey.ships)
     assert json.loads(provenance)["scene"]["time"] == "2024-05-06T07:08:09Z"

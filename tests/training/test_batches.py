@@ -65,6 +65,21 @@ def test_pasted_ships_fill_their_boxes_and_keep_off_land_and_other_ships(tmp_pat
     assert checked > 40
 
 
+@pytest.mark.parametrize("shift", [0, -1])
+def test_labels_that_lie_off_their_ships_keep_that_side_through_flips(tmp_path, shift):
+    for index in range(33):
+        image = np.full((96, 96), 24, np.uint8)
+        image[42:54, 38:58] = 255
+        write_chip(tmp_path / "in", "train" if index else "val", f"a{index}", image, np.add([38, 42, 58, 54], shift))
+    dataset = open_dataset(pfa_core.prepare(tmp_path / "in", tmp_path / "out").dataset)
+    sampler = Sampler(dataset, resolve_settings({"paste": 0, "artefacts": 0, "batch": 24}))
+    windows = [replace(window, speckle=0.0) for window in sampler.plan(0, 160, False)]
+    batch, offsets = Painter(dataset, sampler.scenery.atlas, torch.device("cpu")).paint(windows, 160, 0), []
+    for grey, box in zip(batch.grey[:, 0].numpy(), batch.boxes[:, 0].numpy(), strict=True):
+        offsets.append((box[:2] + box[2:]) / 2 - np.argwhere(grey > grey.max() / 2).mean(0)[::-1] - 0.5)
+    assert np.quantile(abs(np.array(offsets) - shift), 0.9) < 0.55
+
+
 def test_a_fill_border_never_covers_a_ship(blocks):
     sampler = Sampler(blocks, resolve_settings({"artefacts": 1, "batch": 16}))
     batch = Painter(blocks, sampler.scenery.atlas, torch.device("cpu")).paint(sampler.plan(0, 128, True), 128, 0)

@@ -1,0 +1,29 @@
+"""``pfa collect``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pfa_core
+from pfa_cli import console
+from pfa_core.base.files import unused
+
+
+def collect(
+    results: Annotated[
+        list[Path],
+        typer.Argument(metavar="RESULT...", help="GeoJSON from detect or its review page, or folders of it."),
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .gpkg, .csv or .kml file.", show_default="ships.gpkg")
+    ] = None,
+    as_json: console.Json = False,
+) -> None:
+    """Join the results of many scenes into one file. A reviewed result takes the place of the first."""
+    with console.progress_bars() as progress:
+        result = pfa_core.collect(results, output or unused(Path("ships.gpkg")), progress=progress)
+    if as_json:
+        return console.print_json(result.to_dict())
+    scenes = f"{len(result.sources)}, of which {result.reviewed} reviewed"
+    console.print_facts({"Scenes": scenes, "Ships": result.ships, "Wrote": result.output})
