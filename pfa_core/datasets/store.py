@@ -52,9 +52,10 @@ class Dataset:
     annex: tuple[Path, int] | None = None
 
     def joined(self, other: "Dataset") -> "Dataset":
-        """With the chips of ``other`` too. No pixel is copied."""
-        start = (self.folder / PIXELS).stat().st_size
-        chips = [*self.chips, *(replace(chip, offset=start + chip.offset) for chip in other.chips)]
+        """With the chips of ``other`` too, and its own training chips repeated to match them. No pixel is copied."""
+        start, own = (self.folder / PIXELS).stat().st_size, self.split("train")
+        repeats = own * (round(len(other.chips) / len(own)) - 1)
+        chips = [*self.chips, *repeats, *(replace(chip, offset=start + chip.offset) for chip in other.chips)]
         return replace(self, chips=chips, sources=[*self.sources, *other.sources], annex=(other.folder, start))
 
     def split(self, name: str) -> list[Chip]:

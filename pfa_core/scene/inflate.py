@@ -41,13 +41,13 @@ class Inflated(io.RawIOBase):
             packed = self._file.read(_PACKED_PIECE)
             part = inflater.decompress(packed, len(piece) - done)
             if not part and (inflater.eof or not packed):
-                raise zlib_ng.error("cut short")
+                raise OSError("cut short")
             piece[done : done + len(part)] = part
             done, offset = done + len(part), offset + len(packed) - len(inflater.unconsumed_tail)
         if number + 1 == len(self._marks):
             crc = zlib_ng.crc32(piece, crc)
             if (number + 1) * _PIECE >= self._member.file_size and crc != self._member.CRC:
-                raise zlib_ng.error("wrong checksum")
+                raise OSError("wrong checksum")
             self._marks.append(_Mark(inflater, offset, crc))
         return piece
 
@@ -62,7 +62,7 @@ class Inflated(io.RawIOBase):
         number, start = divmod(self._position, _PIECE)
         try:
             piece = self._piece(number) if self._position < self._member.file_size else b""
-        except (zlib_ng.error, OSError):
+        except (zlib_ng.error, OSError):  # type: ignore[misc]
             return 0
         part = memoryview(piece)[start : start + len(buffer)]
         buffer[: len(part)] = part

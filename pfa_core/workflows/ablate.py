@@ -50,7 +50,7 @@ class _Trial:
 
     def __call__(self, device: str, progress: Progress = silent) -> dict[str, Any]:
         folder = Path(self.study.folder) / f"{'+'.join(self.modules) or 'none'}-seed{self.seed}"
-        settings = _used(self.study) | {"modules": self.modules, "seed": self.seed}
+        settings: dict[str, Any] = _used(self.study) | {"modules": self.modules, "seed": self.seed}
 
         def report(task: str, done: float, total: float) -> None:
             progress(f"{task} {folder.name}", done, total)

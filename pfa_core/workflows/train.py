@@ -118,7 +118,7 @@ def _card(dataset: Dataset, settings: TrainSettings, inputs: dict[str, Any], dev
     provenance = {
         "data": dataset.sources,
         "data_digest": dataset.digest,
-        "training_images": len(dataset.split("train")),
+        "training_images": len({chip.offset for chip in dataset.split("train")}),
         "started_from": inputs["weights"] and Path(inputs["weights"]).name,
         "teacher": inputs.get("teacher") and Path(inputs["teacher"]).name,
         "settings": asdict(settings),
