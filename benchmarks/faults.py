@@ -29,6 +29,7 @@ SHORT = "--epochs 2 --size 64 --width 0.25"
 COMMANDS = {
     "detect": "detect demo/scene.tif -o out/a.geojson -o out/a.gpkg -o out/a.html",
     "many": "detect demo/chips/images -o out",
+    "collect": "collect results -o out/a.gpkg",
     "prepare": "prepare demo/chips -o out/data --force",
     "train": f"train {SHORT} -o out --resume",
     "eval": "eval -o out/scores",
@@ -127,6 +128,7 @@ def main():
     options.work.mkdir(parents=True)
     with contextlib.chdir(options.work):
         assert finish(start("demo"))[0] == finish(start("prepare demo/chips"))[0] == 0
+        assert finish(start("detect demo/scene.tif -o results/a.geojson"))[0] == 0
         for name in options.only:
             drill(name, COMMANDS[name], options.kills)
         oversized()

@@ -28,7 +28,7 @@ def ablate(
     device: Annotated[str | None, typer.Option(help="cpu, or GPUs such as 0,1.", show_default="every GPU")] = None,
     as_json: console.Json = False,
 ) -> None:
-    """Train and score every on/off combination of modules, as in the paper's Table 3. Run it again to resume."""
+    """Train and score every on/off combination of modules. It gives the paper's Table 3; run it again to resume."""
     options: dict[str, Any] = dict(seeds=seeds, end_seeds=end_seeds, split=split, config=config, device=device)
     options |= dict(width=width, recipe=recipe, epochs=epochs, time=time, size=size, batch=batch)
     with console.progress_bars() as progress:

@@ -12,7 +12,7 @@ from pfa_cli import console
 def demo(
     folder: Annotated[Path, typer.Argument(help="Where to write.")] = Path("demo"), as_json: console.Json = False
 ) -> None:
-    """Write a simulated scene to detect on, and a small simulated data set to train on."""
+    """Write a simulated scene and a small simulated data set."""
     with console.progress_bars() as progress:
         result = pfa_core.demo(folder, progress=progress)
     if as_json:

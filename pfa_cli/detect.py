@@ -44,7 +44,7 @@ def _many(scenes: list[Path], folder: Path, as_json: bool, settings: dict[str, A
     if as_json:
         console.print_json(batch.to_dict())
     else:
-        rows = [(Path(each.scene).name, each.status, "" if each.count is None else each.count) for each in batch.scenes]
+        rows = [(Path(each.scene).name, each.status, "n/a" if each.note else each.count) for each in batch.scenes]
         console.print_table(("Scene", "Status", "Ships"), rows)
         console.say(f"Results are in {folder}")
     for outcome in (outcome for outcome in batch.scenes if outcome.note):

@@ -26,7 +26,7 @@ def evaluate(
     device: console.Device = None,
     as_json: console.Json = False,
 ) -> None:
-    """Score models on a prepared data set: precision, recall, AP50 and AP50:95."""
+    """Score models on a prepared data set. It gives precision, recall, AP50 and AP50:95."""
     folder = output or unused(Path("runs/eval"))
     with console.progress_bars() as progress:
         result = pfa_core.evaluate(

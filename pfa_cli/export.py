@@ -16,7 +16,7 @@ def export(
     data: console.Data = None,
     as_json: console.Json = False,
 ) -> None:
-    """Write weights as standard ONNX, check the file, and report the accuracy that it cost."""
+    """Write weights as standard ONNX. It checks the file, and reports the accuracy that it cost."""
     from pfa_core.outputs.tables import percent
 
     with console.progress_bars() as progress:

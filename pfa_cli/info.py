@@ -15,7 +15,7 @@ def info(
     modules: Annotated[str | None, typer.Option(help="Describe an untrained variant: dadh,bifpn,pfa or none.")] = None,
     as_json: console.Json = False,
 ) -> None:
-    """Show a model's card: architecture, size, pixel scaling, threshold and provenance."""
+    """Show a model's card. It holds the architecture, size, pixel scaling, threshold and provenance."""
     card = pfa_core.info(weights, modules)
     if as_json:
         return console.print_json(card)

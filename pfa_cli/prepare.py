@@ -20,7 +20,7 @@ def prepare(
     force: Annotated[bool, typer.Option("--force", help="Replace the data set at -o.")] = False,
     as_json: console.Json = False,
 ) -> None:
-    """Turn YOLO, VOC, COCO or GeoJSON labels into an audited data set to train on."""
+    """Make an audited data set from labelled images. Labels may be YOLO, VOC, COCO or GeoJSON."""
     names = classes.split(",") if classes else None
     with console.progress_bars() as progress:
         result = pfa_core.prepare(

@@ -61,7 +61,8 @@ def clip(boxes: Array, bounds: Array | Sequence[float]) -> Array:
 
 def intersection(a: Array, b: Array) -> Array:
     """The shared area of boxes that broadcast against each other."""
-    return (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
+    width, height = (np.minimum(a[..., i + 2], b[..., i + 2]) - np.maximum(a[..., i], b[..., i]) for i in (0, 1))
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def iou(a: Array, b: Array) -> Array:

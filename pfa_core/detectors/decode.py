@@ -4,10 +4,11 @@ from typing import Protocol
 
 import numpy as np
 
-from pfa_core.base.boxes import SAME_OBJECT, Array, Detections, iou
+from pfa_core.base.boxes import SAME_OBJECT, Array, Detections, iou, sizes
 from pfa_core.base.card import Card
 
 VOTING_SHARE = 0.5
+_SWEPT_TOGETHER = 64
 
 
 class Detector(Protocol):
@@ -30,6 +31,23 @@ def pad_to_stride(grey: Array) -> Array:
     return np.pad(grey, [(0, -size % 32) for size in grey.shape])
 
 
+def _overlapping(found: Detections, overlap: float) -> Array:
+    """(n, 2): the pairs of one class with an IoU over ``overlap``, lower index first and in its order.
+
+    Boxes are swept from left to right, so that each is compared only with those that start near it.
+    """
+    order = np.argsort(found.boxes[:, 0], kind="stable")
+    boxes, pairs = found.boxes[order], [np.empty((0, 2), int)]
+    reach = boxes[:, 0].searchsorted(boxes[:, 2] - overlap * sizes(boxes)[:, 0], "right")
+    for start in range(0, len(boxes), _SWEPT_TOGETHER):
+        block = slice(start, start + _SWEPT_TOGETHER)
+        near = np.argwhere(iou(boxes[block, None], boxes[start : reach[block].max()]) > overlap) + start
+        pairs.append(order[near[near[:, 0] < near[:, 1]]])
+    both = np.sort(np.concatenate(pairs), 1)
+    both = both[found.labels[both[:, 0]] == found.labels[both[:, 1]]]
+    return both[np.argsort(both[:, 0], kind="stable")]
+
+
 def decode(
     scores: Array, boxes: Array, threshold: float, overlap: float = SAME_OBJECT, vote: bool = True
 ) -> Detections:
@@ -41,12 +59,15 @@ def decode(
     cells, labels = np.nonzero(scores >= threshold * VOTING_SHARE)
     found = Detections(boxes[cells].astype(float), scores[cells, labels].astype(float), labels)
     found = found[np.argsort(-found.scores, kind="stable")]
-    kept = []
-    while len(found) and found.scores[0] >= threshold:
-        same = (iou(found.boxes[0], found.boxes) > overlap) & (found.labels == found.labels[0])
-        same[0] = True
-        votes = found.scores * (same & (found.scores >= VOTING_SHARE * found.scores[0]))
-        box = votes @ found.boxes / votes.sum() if vote else found.boxes[0]
-        kept.append(Detections(box[None], found.scores[:1], found.labels[:1]))
-        found = found[~same]
-    return Detections.join(kept)
+    owners = list(range(len(found)))
+    for better, worse in _overlapping(found, overlap).tolist():
+        if owners[better] == better and owners[worse] == worse:
+            owners[worse] = better
+    owner, merged = np.array(owners, int), found.boxes
+    kept = (owner == np.arange(len(found))) & (found.scores >= threshold)
+    if vote:
+        votes = found.scores * (found.scores >= VOTING_SHARE * found.scores[owner])
+        sums = np.zeros((len(found), 5))
+        np.add.at(sums, owner, votes[:, None] * np.column_stack([found.boxes, np.ones(len(found))]))
+        merged = sums[:, :4] / np.maximum(sums[:, 4:], 1e-30)
+    return Detections(merged, found.scores, found.labels)[kept]

@@ -5,6 +5,7 @@ import logging
 import re
 import sys
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -82,7 +83,7 @@ def write_graph(model: onnx.ModelProto, path: Path) -> None:
     write_bytes(path, model.SerializeToString())
 
 
-def quantise(model: onnx.ModelProto, windows: list[Array], path: Path) -> onnx.ModelProto:
+def quantise(model: onnx.ModelProto, windows: Iterable[Array], path: Path) -> onnx.ModelProto:
     """``model`` with its backbone and neck in int8, calibrated on ``windows``. ``path`` is scratch."""
     quantization = runtime("onnxruntime.quantization")
     feeds = ({"grey": window} for window in windows)

@@ -1,5 +1,6 @@
 """``export``: weights to standard ONNX, checked against PyTorch."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -47,10 +48,12 @@ def _accuracy(detector: Detector, dataset: Dataset, progress: Progress) -> dict[
     return {"ap50": scores.ap50, "ap50_95": scores.ap50_95}
 
 
-def _calibration(dataset: Dataset) -> list[Array]:
+def _calibration(dataset: Dataset, progress: Progress) -> Iterator[Array]:
     chips = dataset.split("train")
     picked = np.random.default_rng(0).permutation(len(chips))[:CALIBRATION_IMAGES]
-    return [pad_to_stride(dataset.read(chips[index])[:640, :640])[None] for index in picked]
+    for done, index in enumerate(picked):
+        progress("Quantising", done, 2 * CALIBRATION_IMAGES)  # rewriting the graph takes as long again
+        yield pad_to_stride(dataset.read(chips[index])[:640, :640])[None]
 
 
 def export(
@@ -76,7 +79,10 @@ def export(
     model, reference = to_onnx(network, card), TorchDetector(network, card, torch.device("cpu"))
     window = scale_image(random_seascape(0, 320, 6).render())[None]
     with atomic(output, keep_earlier=True) as scratch:
-        write_graph(quantise(model, _calibration(dataset), scratch) if int8 and dataset else model, scratch)
+        if int8 and dataset:
+            model = quantise(model, _calibration(dataset, progress), scratch)
+            progress("Quantising", 2 * CALIBRATION_IMAGES, 2 * CALIBRATION_IMAGES)
+        write_graph(model, scratch)
         graph = GraphDetector(scratch)
         difference = float(abs(graph(window)[0] - reference(window)[0]).max())
         if not int8 and not difference <= TOLERANCE:

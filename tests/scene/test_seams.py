@@ -75,6 +75,20 @@ def test_two_parallel_diagonal_ships_stay_two(tmp_path, shift):
     assert len(merge.distinct(pair)) == len(decode(pair.scores[:, None], pair.boxes, 0.3)) == 2
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_decoding_equals_greedy_suppression_one_box_at_a_time(seed):
+    rng = np.random.default_rng(seed)
+    corners, scores = rng.uniform(0, 40, (150, 2)), rng.random((150, 2))
+    boxes = np.hstack([corners, corners + rng.uniform(0, 15 + 15 * seed, (150, 2))])
+    left, expected = sorted(np.argwhere(scores >= 0.15).tolist(), key=lambda cell: -scores[*cell]), []
+    while left and scores[*left[0]] >= 0.3:
+        same = [c for c in left if c == left[0] or (c[1] == left[0][1] and iou(boxes[c[0]], boxes[left[0][0]]) > 0.6)]
+        voters = np.array([cell for cell in same if scores[*cell] >= scores[*left[0]] / 2])
+        expected.append(np.average(boxes[voters[:, 0]], 0, scores[*voters.T]))
+        left = [cell for cell in left if cell not in same]
+    np.testing.assert_allclose(decode(scores, boxes, 0.3).boxes, expected)
+
+
 def test_confident_boxes_do_not_move_with_the_threshold_or_the_run(tmp_path):
     scene = Seascape(1100, 700, seed=2)
     scene.add_ships(14)
