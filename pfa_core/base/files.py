@@ -1,5 +1,6 @@
 """Writing results so that they are whole or absent, and never land on an earlier run."""
 
+import errno
 import filecmp
 import itertools
 import json
@@ -19,6 +20,7 @@ from platformdirs import user_cache_dir
 from pfa_core.base.errors import OutputError
 
 ABANDONED_SECONDS = 24 * 3600
+_NEARLY_FULL = 2**20
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +46,11 @@ def _staging(path: Path, place: Path) -> Iterator[Path]:
             scratch = Path(folder) / (path.name or "new")
             try:
                 yield scratch
-            except OutputError as error:  # from a write inside the block: name the place that the user knows
+            except (OutputError, OSError) as error:  # from a write inside the block
+                if shutil.disk_usage(place).free < _NEARLY_FULL:  # which GDAL and SQLite may call something else
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+                if isinstance(error, OSError):
+                    raise
                 raise OutputError(str(error).replace(str(scratch), str(path))) from error
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -152,7 +152,7 @@ def write_geopackage(surveys: Sequence[Survey], path: Path) -> None:
                 path, wkb, list(columns.values()), list(columns), layer=layer, driver="GPKG", crs="EPSG:4326", **options
             )
     except (DataLayerError, DataSourceError) as error:
-        raise OutputError(f"Cannot write {path.name}: {error}") from error
+        raise OutputError(f"Cannot write {path}: {str(error).rpartition(': ')[2]}.") from error
     finally:
         set_gdal_config_options({"OGR_CURRENT_DATE": None})
 

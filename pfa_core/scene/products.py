@@ -31,6 +31,7 @@ RASTER_SUFFIXES = {
     ".nitf",
     ".bmp",
 }
+MAX_MEASUREMENT_BYTES = 8 * 10**9
 _POLARISATION = re.compile(r"(?<![a-z])(vv|vh|hh|hv)(?![a-z])", re.IGNORECASE)
 _GRID_FIELDS = ("pixel", "line", "longitude", "latitude", "height", "incidenceAngle")
 
@@ -84,6 +85,9 @@ def _on_disk(path: Path) -> Raster:
 
 
 def _opener(path: Path, member: zipfile.ZipInfo) -> Opener:
+    if member.file_size > MAX_MEASUREMENT_BYTES:
+        raise SceneError(f"{path} would unpack to {member.file_size / 1e9:.0f} GB, which no Sentinel-1 GRD does.")
+
     def open_member(name: str, mode: str = "rb") -> io.BufferedReader:
         if name != PurePosixPath(member.filename).name:  # GDAL looks for side files too
             raise FileNotFoundError(name)
