@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pfa_core.workflows.prepare import prepare
     from pfa_core.workflows.train import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "PfaError",
     "ablate",

@@ -33,7 +33,7 @@ class Sampler:
 
     def __init__(self, dataset: Dataset, settings: TrainSettings, rank: int = 0, processes: int = 1) -> None:
         chips = dataset.split("train")
-        self._shift = label_shift(dataset, chips) if settings.sampling == "crops" else 0.0
+        self._shift = label_shift(dataset, chips) if settings.keep_shift else 0.0
         if self._shift:
             chips = [replace(chip, boxes=chip.boxes - self._shift) for chip in chips]
         self.scenery = Scenery(dataset, chips, settings)

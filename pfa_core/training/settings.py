@@ -40,6 +40,7 @@ class TrainSettings:
     paste: float = 2.0
     artefacts: float = 0.08
     negatives: float = 0.1
+    keep_shift: bool = True
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -57,7 +58,7 @@ class TrainSettings:
         return "".join(f"{name} = {json.dumps(value)}\n" for name, value in asdict(self).items())
 
 
-_NO_SCENERY = {"paste": 0.0, "artefacts": 0.0, "negatives": 0.0}
+_ADDITIONS_OFF = {"paste": 0.0, "artefacts": 0.0, "negatives": 0.0, "keep_shift": False}
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {
@@ -74,7 +75,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "first_size": 1.0,
         "mosaic": 1.0,
         "plain_epochs": 10,
-        **_NO_SCENERY,
+        **_ADDITIONS_OFF,
     },
 }
 _CHOICES = {
@@ -151,4 +152,4 @@ def resolve_settings(given: dict[str, Any]) -> TrainSettings:
 
 def stored_settings(stored: dict[str, Any]) -> TrainSettings:
     """What a run or an ablation recorded. A record from before a setting existed was made with that setting off."""
-    return resolve_settings(_NO_SCENERY | _checked(stored))
+    return resolve_settings(_ADDITIONS_OFF | _checked(stored))
