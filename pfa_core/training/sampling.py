@@ -64,7 +64,7 @@ class Sampler:
         x, y = (rng.uniform(0.3, 0.7, 2) * size).astype(int) if mosaic else (size, size)
         chips = [chip, *(self.chips[i] for i in self._odds.searchsorted(rng.random(3 * mosaic) * self._odds[-1]))]
         tiles = [
-            _crop(rng, chips[i], box, self._decoy(rng, chips[i]))
+            _crop(rng, chips[i], box, self._decoy(rng, chips[i]), self.settings.untouched)
             for i, box in zip(rng.permutation(len(chips)), quadrants((x, y), size), strict=False)
         ]
         transposed = rng.random() < 0.5
@@ -91,9 +91,12 @@ class Sampler:
         return Window(tiles, (x, y), _objects(tiles, (x, y), size, 0.1), fill=114.0)
 
 
-def _crop(rng: np.random.Generator, chip: Chip, quadrant: Array, decoy: Array | None) -> Tile:
+def _crop(rng: np.random.Generator, chip: Chip, quadrant: Array, decoy: Array | None, untouched: float) -> Tile:
+    """The ``untouched`` share is cut pixel for pixel, as detection will see it. Resampled and brightened ships look
+    larger, so a network that saw only those would draw its boxes too tight."""
+    as_it_is = untouched and rng.random() < untouched
     room, extent = sizes(quadrant), np.array([chip.width, chip.height])
-    zoom = np.exp(rng.uniform(*np.log(ZOOMS)) + rng.uniform(-0.1, 0.1, 2))
+    zoom = np.ones(2) if as_it_is else np.exp(rng.uniform(*np.log(ZOOMS)) + rng.uniform(-0.1, 0.1, 2))
     if decoy is not None:
         start = decoy - rng.uniform(0.2, 0.8, 2) * room / zoom
     elif len(chip.boxes) and rng.random() < OVER_A_SHIP:
@@ -108,4 +111,5 @@ def _crop(rng: np.random.Generator, chip: Chip, quadrant: Array, decoy: Array | 
     mirrored = rng.random(2) < 0.5
     shift = np.where(mirrored, quadrant[2:] + start * zoom, quadrant[:2] - start * zoom)
     gain, gamma = np.exp(rng.triangular(-0.5, 0, 0.7)), np.exp(rng.triangular(-0.45, 0, 0.3))
-    return Tile(chip, np.where(mirrored, -zoom, zoom), shift, gain, gamma)
+    zoom = np.where(mirrored, -zoom, zoom)
+    return Tile(chip, zoom, shift.round()) if as_it_is else Tile(chip, zoom, shift, gain, gamma)

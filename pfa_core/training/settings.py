@@ -41,6 +41,7 @@ class TrainSettings:
     artefacts: float = 0.08
     negatives: float = 0.1
     keep_shift: bool = True
+    untouched: float = 0.35
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -58,7 +59,7 @@ class TrainSettings:
         return "".join(f"{name} = {json.dumps(value)}\n" for name, value in asdict(self).items())
 
 
-_ADDITIONS_OFF = {"paste": 0.0, "artefacts": 0.0, "negatives": 0.0, "keep_shift": False}
+_ADDITIONS_OFF = {"paste": 0.0, "artefacts": 0.0, "negatives": 0.0, "keep_shift": False, "untouched": 0.0}
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {
@@ -103,6 +104,7 @@ _RANGES = {
     "paste": (0, 50),
     "artefacts": (0, 1),
     "negatives": (0, 1),
+    "untouched": (0, 1),
 }
 
 

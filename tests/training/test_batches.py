@@ -80,6 +80,13 @@ def test_labels_that_lie_off_their_ships_keep_that_side_through_flips(tmp_path, 
     assert np.quantile(abs(np.array(offsets) - shift), 0.9) < 0.55
 
 
+def test_untouched_crops_hold_the_chips_own_grey_levels(blocks):
+    sampler = Sampler(blocks, resolve_settings({"untouched": 1, "paste": 0, "artefacts": 0, "batch": 12}))
+    windows = [replace(window, speckle=0.0) for window in sampler.plan(0, 192, True)]
+    batch = Painter(blocks, sampler.scenery.atlas, torch.device("cpu")).paint(windows, 192, 0)
+    assert set(batch.grey.unique().tolist()) == {0, 24, 255}
+
+
 def test_a_fill_border_never_covers_a_ship(blocks):
     sampler = Sampler(blocks, resolve_settings({"artefacts": 1, "batch": 16}))
     batch = Painter(blocks, sampler.scenery.atlas, torch.device("cpu")).paint(sampler.plan(0, 128, True), 128, 0)
