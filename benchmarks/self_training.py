@@ -13,7 +13,7 @@ from pathlib import Path
 import pfa_core
 from pfa_core.datasets.store import open_dataset
 
-SETTINGS = {"width": 0.5, "size": 256, "validations": 1}
+SETTINGS = {"recipe": "default", "width": 0.5, "size": 256, "validations": 1, "untouched": 0}
 
 
 def main(ssdd, work):

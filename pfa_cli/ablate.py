@@ -19,7 +19,9 @@ def ablate(
     end_seeds: Annotated[int, typer.Option(help="Runs of the first and last variants, to gauge noise cheaply.")] = 0,
     split: Annotated[str | None, typer.Option(help="The split to score on.", show_default="test")] = None,
     width: console.Width = None,
-    recipe: console.Recipe = None,
+    recipe: Annotated[
+        str | None, typer.Option(help="default, or paper for the paper's own.", show_default="default")
+    ] = None,
     epochs: console.Epochs = None,
     time: console.Time = None,
     size: console.Size = None,

@@ -20,7 +20,6 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result alone, as J
 Data = Annotated[Path | None, typer.Option(help="The prepared data set.", show_default="dataset")]
 Weights = Annotated[Path | None, typer.Option(help="A weights file or a run.", show_default="the bundled model")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N.", show_default="CUDA if there is one")]
-Recipe = Annotated[str | None, typer.Option(help="default, or paper for the paper's own.", show_default="default")]
 Epochs = Annotated[int | None, typer.Option(help="Passes over the training images.", show_default="100")]
 Time = Annotated[str | None, typer.Option(help="Fit the schedule to this budget instead, such as 30m or 2h.")]
 Size = Annotated[int | None, typer.Option(help="Window side in pixels.", show_default="the recipe's")]

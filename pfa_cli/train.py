@@ -16,7 +16,10 @@ def train(
     ] = None,
     modules: Annotated[str | None, typer.Option(help="Any of dadh,bifpn,pfa, or none.", show_default="all")] = None,
     width: console.Width = None,
-    recipe: console.Recipe = None,
+    recipe: Annotated[
+        str | None,
+        typer.Option(help="default, fine-tune or paper.", show_default="fine-tune with --weights, else default"),
+    ] = None,
     epochs: console.Epochs = None,
     time: console.Time = None,
     size: console.Size = None,

@@ -63,6 +63,8 @@ class Trainer:
         self._losses = torch.tensor(self.position.losses, device=device)
         self._weights = list(self.network.parameters())
         self._norms = [layer for layer in self.network.modules() if isinstance(layer, nn.BatchNorm2d)]
+        for layer in self._norms:
+            layer.train(not settings.frozen_norms)
         self._steps_before = int(self._norms[0].state_dict()["num_batches_tracked"]) - self.position.step
         self._forward: Callable[..., Any] = self.network
         if self.processes > 1:

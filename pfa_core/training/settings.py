@@ -42,6 +42,7 @@ class TrainSettings:
     negatives: float = 0.1
     keep_shift: bool = True
     untouched: float = 0.35
+    frozen_norms: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -62,6 +63,7 @@ class TrainSettings:
 _ADDITIONS_OFF = {"paste": 0.0, "artefacts": 0.0, "negatives": 0.0, "keep_shift": False, "untouched": 0.0}
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {},
+    "fine-tune": {"rate": 3e-4, "first_size": 0.75, "frozen_norms": True},
     "paper": {
         "size": 640,
         "batch": 32,

@@ -76,10 +76,13 @@ def _start(run: Run, dataset: Dataset, sources: dict[str, Any], given: dict[str,
         dataset.split(split)
     paths = {name: find_weights(sources[name]) for name in ("weights", "teacher") if sources[name] is not None}
     if "weights" in paths:
+        given.setdefault("recipe", "fine-tune")
         shape = read_card(paths["weights"]).architecture
         for name, value in {"modules": shape.modules, "width": shape.width}.items():
             if given.setdefault(name, value) != value:
                 raise SettingsError(f"{paths['weights']} is {shape.name}: leave --{name} out, or use it as --teacher.")
+    elif resolve_settings(given).frozen_norms:
+        raise SettingsError("The fine-tune recipe and frozen_norms need --weights to start from.")
     if sources["unlabelled"] is not None:
         paths |= {"unlabelled": Path(sources["unlabelled"])}
         paths["labeller"] = paths.get("teacher") or find_weights(sources["weights"])

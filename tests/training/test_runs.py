@@ -68,8 +68,10 @@ def test_a_run_keeps_its_record_and_is_never_overwritten(dataset, run):
 
 def test_fine_tuning_starts_from_the_weights_and_fits_a_time_budget(dataset, tmp_path):
     result = pfa_core.train(dataset, tmp_path, weights="bundled", time="0.5s", rate=1e-6, **TINY)
-    name = "backbone.p3.0.0.weight"
-    torch.testing.assert_close(load_file(result.weights)[name], load_file(BUNDLED_WEIGHTS)[name], atol=1e-4, rtol=0)
+    for name in ("backbone.p3.0.0.weight", "backbone.p3.0.1.running_mean"):
+        torch.testing.assert_close(load_file(result.weights)[name], load_file(BUNDLED_WEIGHTS)[name], atol=1e-4, rtol=0)
+    with pytest.raises(SettingsError, match="need --weights"):
+        pfa_core.train(dataset, tmp_path / "scratch", recipe="fine-tune")
     assert result.seconds >= 0.5 and result.epochs < 100
 
 
