@@ -49,7 +49,7 @@ class Notes(logging.Handler):
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """Bars on a terminal. In a log, a line for each tenth of any task that has run for some seconds."""
+    """Bars on a terminal. In a log, a line each tenth, or half minute, of a task that has run for some seconds."""
     from rich import progress as rich
 
     err = _console(stderr=True)
@@ -63,12 +63,10 @@ def progress_bars() -> Iterator[Progress]:
             bars.add_task(name, total=total)
             tasks[name] = bars.tasks[-1]
         task = tasks[name]
-        if (
-            not err.is_terminal
-            and (task.elapsed or 0) > 5
-            and int(10 * done / total) > int(10 * task.completed / total)
-        ):
-            err.print(f"{name}: {done / total:.0%} after {task.elapsed:.0f} s")
+        elapsed, tenth = task.elapsed or 0, int(10 * done / total) > int(10 * task.completed / total)
+        if not err.is_terminal and elapsed > 5 and (tenth or elapsed > task.fields.get("said", -25) + 30):
+            task.fields["said"] = elapsed
+            err.print(f"{name}: {done / total:.0%} after {elapsed:.0f} s")
         bars.update(task.id, completed=done, total=total, visible=done < total)
 
     with bars if err.is_terminal else nullcontext():

@@ -39,7 +39,11 @@ def train(
     options: dict[str, Any] = dict(weights=weights, teacher=teacher, unlabelled=unlabelled, config=config, seed=seed)
     options |= dict(modules=modules, width=width, recipe=recipe, epochs=epochs, time=time, size=size, batch=batch)
     with console.progress_bars() as progress:
-        result = pfa_core.train(data, output, resume=resume, device=device, progress=progress, **options)
+        try:
+            result = pfa_core.train(data, output, resume=resume, device=device, progress=progress, **options)
+        except KeyboardInterrupt:
+            console.say("Stopped. To carry on, run the same command with --resume.", stderr=True)
+            raise
     if not (best := result.validation):
         return None  # under torchrun, the first process reports
     if as_json:

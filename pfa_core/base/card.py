@@ -62,6 +62,8 @@ def read_metadata(path: Path, key: str) -> str:
 def find_weights(weights: str | Path | None) -> Path:
     """The bundled model for None or ``"bundled"``, a run's best weights for its folder, else the file itself."""
     path = BUNDLED_WEIGHTS if weights is None or str(weights) == "bundled" else Path(weights)
+    if (path / "settings.toml").is_file() and not (path / "best.safetensors").exists():
+        raise WeightsError(f"{path} has no weights until its first validation: wait, or 'pfa train --resume' it.")
     return path / "best.safetensors" if path.is_dir() else path
 
 
