@@ -7,6 +7,7 @@ from pfa_core.base.boxes import SAME_OBJECT, Array, Detections, area, intersecti
 
 INSIDE = 0.75
 SMALLEST_PART = 0.1
+SAME_HULL, MUCH_WEAKER = 0.8, 0.6
 
 
 def _touching(boxes: Array) -> tuple[Array, Array]:
@@ -36,6 +37,19 @@ def distinct(found: Detections) -> Array:
     for winner, loser in zip(better[same].tolist(), worse[same].tolist(), strict=True):
         keep[loser] &= not keep[winner]
     return order[keep]
+
+
+def own_hulls(hulls: Array, scores: Array) -> Array:
+    """The indices to keep of hulls (n, 4, 2), best first: a much weaker box on the very same hull is that ship again.
+
+    Ships moored abreast often measure as one hull too, but they score alike.
+    """
+    better, worse = _touching(np.hstack([hulls.min(1), hulls.max(1)]))
+    weak = scores[worse] < MUCH_WEAKER * scores[better]
+    first, second = (shapely.polygons(hulls[each[weak]]) for each in (better, worse))
+    shared = shapely.area(shapely.intersection(first, second))
+    same = shared > SAME_HULL * (shapely.area(first) + shapely.area(second) - shared)
+    return np.delete(np.arange(len(hulls)), worse[weak][same])
 
 
 def unexplained(pieces: Array, wholes: Array) -> Array:

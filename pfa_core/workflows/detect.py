@@ -21,6 +21,7 @@ from pfa_core.scene.areas import Polygons
 from pfa_core.scene.canvas import Canvas, make_canvas
 from pfa_core.scene.coastline import CREDIT, world_land
 from pfa_core.scene.coverage import Coverage
+from pfa_core.scene.merge import own_hulls
 from pfa_core.scene.pictures import make_pictures
 from pfa_core.scene.products import scene_stem
 from pfa_core.scene.reader import open_scene
@@ -119,6 +120,8 @@ def survey_scene(
         keep, shore = coverage.admits(found.boxes * np.tile(canvas.step, 2))
         crops = [crops[index] for index in np.flatnonzero(keep)]
         ships = describe_ships(canvas, found[keep], crops, shore[keep], detector.card.architecture.classes)
+        once = own_hulls(np.reshape([ship.hull_px for ship in ships], (-1, 4, 2)), found.scores[keep])
+        ships, crops = [replace(ships[i], id=n) for n, i in enumerate(once, 1)], [crops[i] for i in once]
         provenance = {
             "scene": _scene_facts(canvas),
             "model": model,

@@ -168,3 +168,10 @@ def test_a_piece_gets_a_second_look_unless_its_whole_ship_was_seen():
     pieces = np.array([part, boat_alongside, larger, apart], float)
     assert merge.unexplained(pieces, whole).tolist() == [boat_alongside, larger, apart]
     assert len(merge.unexplained(pieces, whole[:0])) == 4 and len(merge.unexplained(pieces[:0], whole)) == 0
+
+
+def test_a_much_weaker_box_on_the_same_hull_goes_and_a_ship_abreast_stays():
+    hull = np.array([[0.0, 0], [40, 40], [36, 44], [-4, 4]])
+    hulls = np.array([hull, hull + 0.1, hull + (6, -6), hull + 0.2])
+    assert merge.own_hulls(hulls, np.array([0.8, 0.7, 0.4, 0.4])).tolist() == [0, 1, 2]
+    assert not len(merge.own_hulls(hulls[:0], np.empty(0)))

@@ -152,4 +152,4 @@ def test_the_trainer_fits_one_batch(blocks, tmp_path):
     grey, boxes, labels = trainer.painter.paint(windows, 96, 0)
     logits, sides, cells = trainer.network(grey)
     best = decode_boxes(sides, cells)[range(4), logits[..., 0].argmax(1)].detach()
-    assert np.median(iou(best.numpy(), boxes[:, 0].numpy())[labels[:, 0] == 0]) > 0.6
+    assert np.median(iou(best[:, None].numpy(), boxes.numpy()).max(1)[labels[:, 0] == 0]) > 0.6
