@@ -135,7 +135,7 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
         elif type(value) is type(defaults[name]) or (type(value), type(defaults[name])) == (int, float):
             values[name] = value
         else:
-            raise SettingsError(f"The setting {name} must be like {defaults[name]!r}, not {value!r}.")
+            raise SettingsError(f"The setting {name} must be like {json.dumps(defaults[name])}, not {value!r}.")
     return values
 
 
