@@ -11,7 +11,7 @@ SPOT = 16
 SPIKE = 2.5
 NEVER, ALWAYS = 1.3, 5.0  # times the sea level
 NEARLY_WHITE = 230  # an 8-bit ship can be no brighter, however bright its sea
-CONTEXTS = (24, 48)  # the least and the most pixels shown around candidates
+CONTEXTS = (28, 48)  # the least and the most pixels shown around candidates
 CROWDED = 0.7  # the share of a window beyond which it is run whole
 
 

@@ -80,22 +80,22 @@ class _Reader:
         return min(self.confidence, PIECE_SCORE)
 
     def __call__(self, sheets: list[Sheet]) -> Findings:
-        findings = Findings()
+        findings, doubtful = Findings(), []
         for _, group in groupby(((sheet, sheet.pixels()) for sheet in sheets), lambda pair: pair[1].shape):
             alike, pixels = zip(*group, strict=True)
             findings.shown += len(pixels) * pixels[0].size
             for sheet, scores, boxes in zip(alike, *self.detector(np.stack(pixels), self.lowest), strict=True):
                 live = scores.max(1) >= VOTING_SHARE * self.lowest
                 for cutout, x, y in sheet.placed:
-                    self._read(
-                        cutout,
-                        scores[live],
-                        boxes[live] + np.tile(cutout.view.shown[:2] - np.array([x, y]), 2),
-                        findings,
-                    )
+                    placed = boxes[live] + np.tile(cutout.view.shown[:2] - np.array([x, y]), 2)
+                    if self._read(cutout, scores[live], placed, findings) and len(sheet.placed) > 1:
+                        doubtful.append(cutout)
+        if doubtful:  # a faint ship scores lower among bright ones, as the network normalises over the whole sheet
+            findings.extend(self([pack([cutout])[0] for cutout in doubtful]))
         return findings
 
-    def _read(self, cutout: Cutout, scores: Array, boxes: Array, findings: Findings) -> None:
+    def _read(self, cutout: Cutout, scores: Array, boxes: Array, findings: Findings) -> bool:
+        """Add the cutout's boxes to ``findings``, and say whether it holds a possible ship but no sure one."""
         view, middle = cutout.view, centres(boxes)
         here = ((middle >= view.shown[:2]) & (middle < view.shown[2:])).all(1)
         found = decode(scores[here], clip(boxes[here], view.shown), self.lowest)
@@ -106,6 +106,7 @@ class _Reader:
         whole = found[~cut & (found.scores >= self.confidence)]
         findings.parts.append(whole)
         findings.crops += [_crop(cutout, box) for box in whole.boxes]
+        return bool(PIECE_SCORE <= found.scores[~cut].max(initial=0) < SURE_SCORE)
 
 
 def _run(reader: _Reader, sheets: Iterator[Sheet]) -> Findings:

@@ -13,7 +13,7 @@ from pfa_core.scene.packing import Cutout, pack
 from pfa_core.scene.windows import WINDOW, Rect, View, tile
 from pfa_core.simulate.sea import Seascape
 from pfa_core.simulate.ships import SimulatedShip
-from tests.support import assert_finds, boxes_of, save, sea
+from tests.support import BlobDetector, assert_finds, boxes_of, save, sea
 
 BOTH_PATHS = pytest.mark.parametrize("exhaustive", [False, True])
 
@@ -155,6 +155,17 @@ def test_screening_keeps_faint_ships_in_rough_sea_and_skips_the_rest(tmp_path):
     assert_finds(slow, ships)
     assert_finds(fast, ships)
     assert fast.windows < slow.windows / 4
+
+
+def test_a_ship_that_its_packed_neighbours_outshine_is_judged_alone(tmp_path, monkeypatch):
+    class Dazzled(BlobDetector):
+        def __call__(self, grey, lowest=0.0):
+            scores, boxes = super().__call__(grey)
+            return np.where((scores < 0.89) & (scores.size > 1), 0.2, scores), boxes
+
+    monkeypatch.setattr("pfa_core.detectors.loading._load", lambda *_: (Dazzled(), "dazzled"))
+    ships = [[100, 100, 130, 110], [1200, 100, 1204, 104]]
+    assert boxes_of(detect(blocks(tmp_path / "a.tif", (1400, 300), ships))).tolist() == ships
 
 
 def test_a_piece_gets_a_second_look_unless_its_whole_ship_was_seen():
