@@ -1,4 +1,4 @@
-"""Write the extra training data of the bundled model's five stages, as OUT/first to OUT/fifth.
+"""Write the extra training data of the bundled model's stages, as OUT/first to OUT/fifth and OUT/seventh.
 
     python benchmarks/bundled_extras.py DATA OUT
 
@@ -17,6 +17,7 @@ import numpy as np
 import rasterio
 
 import pfa_core
+from pfa_core.base.boxes import area, clip
 from pfa_core.base.scaling import scale_image
 from pfa_core.datasets.store import open_dataset
 from pfa_core.simulate.chips import random_seascape, write_chip, write_seascape
@@ -25,6 +26,7 @@ from pfa_core.simulate.ships import random_ship
 
 TEST_CITY, VALIDATION_CITY = "milano", "aguasclaras"
 SIZE = 416
+SHIFT = 0.45
 NO_SHIPS = np.empty((0, 4))
 
 
@@ -71,13 +73,17 @@ def irish_sea(folder):
     return tiles
 
 
-def real_ships(ssdd):
-    """The scaled pixels and outline of each long, bright ship at sea in SSDD's training split."""
+def training_chips(ssdd):
+    """Each chip of SSDD's training split, with its scaled pixels."""
     with tempfile.TemporaryDirectory() as folder:
         dataset = open_dataset(pfa_core.prepare(ssdd, Path(folder, "ssdd"), drop_leaks=True).dataset)
-        chips = [(chip, dataset.read(chip)) for chip in dataset.split("train") if chip.clutter < 0.01]
+        return [(chip, dataset.read(chip)) for chip in dataset.split("train")]
+
+
+def real_ships(ssdd, chips):
+    """The scaled pixels and outline of each long, bright ship at sea."""
     ships = []
-    for chip, grey in chips:
+    for chip, grey in (pair for pair in chips if pair[0].clutter < 0.01):
         labels = ElementTree.parse(ssdd / "PSeg_SSDD/voc_style/Annotations" / Path(chip.name).with_suffix(".xml"))
         for outline in labels.iter("segm"):
             points = np.array([point.text.split(",") for point in outline], np.float32)
@@ -223,8 +229,29 @@ def label_as_ssdd_does(out):
     for path in out.glob("labels/train/*.txt"):
         margin = 0.9 if path.name.startswith("sharp") else 0.25
         rows = np.array(path.read_text().split(), float).reshape(-1, 5)
-        rows[:, 1:] += np.array([-0.45, -0.45, 2 * margin, 2 * margin]) / SIZE
+        rows[:, 1:] += np.array([-SHIFT, -SHIFT, 2 * margin, 2 * margin]) / SIZE
         np.savetxt(path, rows, "%d %.6f %.6f %.6f %.6f")
+
+
+def coarse_harbours(out, chips):
+    """SSDD's shores and crowds as a coarser sensor sees them, six to a chip: small real ships beside real land."""
+    rng, cell = np.random.default_rng(5), np.array([SIZE // 2, SIZE // 3])
+    busy = [pair for pair in chips if pair[0].clutter > 0.02 or len(pair[0].boxes) > 5]
+    for number in range(110):
+        canvas, boxes = np.zeros((3 * cell[1], 2 * cell[0]), np.uint8), []
+        for corner in np.array(list(np.ndindex(2, 3))) * cell:
+            chip, grey = busy[rng.integers(len(busy))]
+            ship = chip.boxes[rng.integers(len(chip.boxes))]
+            least = max(0.36, 9 / np.sqrt(np.median(area(chip.boxes))), *(cell + 1) / grey.shape[::-1])
+            zoom = rng.uniform(least, max(least, 0.7))
+            small = cv2.resize(grey, None, fx=zoom, fy=zoom)  # not averaged, so that the speckle stays
+            start = (ship[:2] + ship[2:]) / 2 * zoom - rng.uniform(0.2, 0.8, 2) * cell
+            x, y = start = start.clip(0, small.shape[::-1] - cell).astype(int)
+            canvas[corner[1] :, corner[0] :][: cell[1], : cell[0]] = small[y:, x:][: cell[1], : cell[0]]
+            whole = (chip.boxes + SHIFT) * zoom - SHIFT - np.tile(start, 2) + np.array([-0.2, -0.2, 0.2, 0.2])
+            shown = clip(whole, (0, 0, *cell))
+            boxes.append(shown[area(shown) > 0.3 * area(whole)] + np.tile(corner, 2))
+        write_chip(out, "train", f"harbours{number}", canvas, np.vstack(boxes))
 
 
 def main(data, out):
@@ -233,13 +260,16 @@ def main(data, out):
     validation, cities = powers.pop(VALIDATION_CITY), list(powers.values())
     basics(out / "first", cities, validation, (35, 25, 90, 50))
     basics(out / "second", cities, validation, (30, 12, 40, 30))
-    hard_cases(out / "second", real_ships(data / "ssdd"), irish_sea(data / "backgrounds/irish_sea"), cities)
+    chips = training_chips(data / "ssdd")
+    hard_cases(out / "second", real_ships(data / "ssdd", chips), irish_sea(data / "backgrounds/irish_sea"), cities)
     shutil.copytree(out / "second", out / "third")
     small_and_rough(out / "third", cities)
     shutil.copytree(out / "third", out / "fourth")
     sharp_and_tapered(out / "fourth")
     shutil.copytree(out / "fourth", out / "fifth")
     label_as_ssdd_does(out / "fifth")
+    shutil.copytree(out / "fifth", out / "seventh")
+    coarse_harbours(out / "seventh", chips)
 
 
 if __name__ == "__main__":
