@@ -100,8 +100,8 @@ def main():
             bench.report(f"agreement {scene}", exhaustive=len(every), also_by_default=shared(every, boxes))
     for scene in ("cog.tif", "product.zip", "large.tif"):
         if (options.scenes / scene).exists():
-            bench.report(f"decode {scene}", **timed([sys.executable, "-c", DECODE, options.scenes / scene]))
-            bench.pfa(scene)
+            bench.report(f"decode {scene}", **timed([sys.executable, "-c", DECODE, options.scenes / scene], 3))
+            bench.pfa(scene, repeats=3)
     (options.scenes / "results.json").write_text(json.dumps(bench.results, indent=1))
 
 
