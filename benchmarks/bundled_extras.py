@@ -17,7 +17,7 @@ import numpy as np
 import rasterio
 
 import pfa_core
-from pfa_core.base.boxes import area, clip
+from pfa_core.base.boxes import area, centres, clip
 from pfa_core.base.scaling import scale_image
 from pfa_core.datasets.store import open_dataset
 from pfa_core.simulate.chips import random_seascape, write_chip, write_seascape
@@ -245,7 +245,7 @@ def coarse_harbours(out, chips):
             least = max(0.36, 9 / np.sqrt(np.median(area(chip.boxes))), *(cell + 1) / grey.shape[::-1])
             zoom = rng.uniform(least, max(least, 0.7))
             small = cv2.resize(grey, None, fx=zoom, fy=zoom)  # not averaged, so that the speckle stays
-            start = (ship[:2] + ship[2:]) / 2 * zoom - rng.uniform(0.2, 0.8, 2) * cell
+            start = centres(ship) * zoom - rng.uniform(0.2, 0.8, 2) * cell
             x, y = start = start.clip(0, small.shape[::-1] - cell).astype(int)
             canvas[corner[1] :, corner[0] :][: cell[1], : cell[0]] = small[y:, x:][: cell[1], : cell[0]]
             whole = (chip.boxes + SHIFT) * zoom - SHIFT - np.tile(start, 2) + np.array([-0.2, -0.2, 0.2, 0.2])
